@@ -1,0 +1,10 @@
+from .base.errors import ConvergenceError as ConvergenceError
+from .base.errors import InputError as InputError
+from .base.errors import RegretlessError as RegretlessError
+from .games.actions.experts import Experts as Experts
+from .learners.decisions import Decision as Decision
+from .learners.experts.hedge import Hedge as Hedge
+from .learners.learner import Learner as Learner
+from .learners.saving import load as load
+from .runs.replay import replay as replay
+from .runs.run import Run as Run

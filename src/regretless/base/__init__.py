@@ -1,0 +1,1 @@
+"""What every layer uses: errors, checks on parameters, compilation and arithmetic."""

@@ -1,0 +1,191 @@
+"""One piece of Python that runs both per round and in fused, cached, GIL-free loops.
+
+- `@kernel` marks a NamedTuple of arrays, numbers and other kernels. Its public methods compile.
+- `@jit` marks a function that compiled code may call. Called from Python, it is plain Python.
+- `call(function, *args)` runs a function compiled for exactly these arguments.
+- `bind(function, *args)` does the look-up once, for a call that is made every round.
+
+Compiled code counts no references, so it cannot allocate: kernels bring their own scratch, and
+slices are copied with `numerics.copy`. `@jit(allocates=True)` lifts that for one function, which
+must not return an array. A kernel that holds any other object, such as a user's learner, makes
+the same code run uncompiled.
+"""
+
+import functools
+import hashlib
+import inspect
+import logging
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, overload
+
+import numba
+import numpy as np
+from numba import extending, types
+from numba.core import event
+
+from regretless.base import pinning
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+_SOURCE_ROOT = Path(__file__).parents[2]
+_IMPORTS = re.compile(r"^from (regretless[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_SCALARS = {bool: types.boolean, int: types.int64, float: types.float64, type(None): types.none}
+_log = logging.getLogger("regretless")
+
+
+def _options(allocates: bool = False, inline: bool = False, fastmath: Any = False) -> Any:
+    return {"_nrt": allocates, "forceinline": inline, "fastmath": fastmath, "error_model": "numpy"}
+
+
+@overload
+def jit(function: Function, /) -> Function: ...
+@overload
+def jit(
+    *, allocates: bool = ..., inline: bool = ..., fastmath: set[str] | bool = ...
+) -> Callable[[Function], Function]: ...
+def jit(function: Any = None, /, **options: Any) -> Any:
+    """Let compiled code call this function."""
+    if function is None:
+        return functools.partial(jit, **options)
+    function.jit_options = _options(**options)
+    extending.overload(function, jit_options=function.jit_options)(_always(function))
+    return function
+
+
+def native(function: Function) -> Function:
+    """Like `jit`, but a call from Python runs the machine code too."""
+
+    @functools.wraps(function)
+    def from_python(*args: Any) -> Any:
+        return call(function, *args)
+
+    options = getattr(function, "jit_options", _options())
+    extending.overload(from_python, jit_options=options)(_always(function))
+    return from_python  # type: ignore[return-value]
+
+
+def _always(function: Any) -> Any:
+    return functools.wraps(function)(lambda *args, **kwargs: function)
+
+
+def kernel(cls: Class) -> Class:
+    """Give a NamedTuple a Numba type of its own, on which its public methods can be called."""
+    members = {
+        "__module__": cls.__module__,
+        "__qualname__": f"{cls.__qualname__}._numba_type",  # where the disk cache looks for it
+        "__bool__": lambda _: True,  # a kernel with no fields is still a type
+    }
+    numba_type = type(cls.__name__, (types.NamedTuple,), members)
+    cls._numba_type = numba_type  # type: ignore[attr-defined]
+    extending.register_model(numba_type)(extending.models.TupleModel)
+    extending.unbox(numba_type)(pinning.unbox)
+    for name, method in vars(cls).items():
+        if inspect.isfunction(method) and not name.startswith("_"):
+            options = _options(inline=True)
+            extending.overload_method(numba_type, name, jit_options=options)(_always(method))
+    return cls
+
+
+def is_kernel(value: object) -> bool:
+    return hasattr(type(value), "_numba_type")
+
+
+def _type_of(value: Any) -> Any:
+    """The Numba type of a value, or None if only Python can handle it."""
+    if isinstance(value, np.ndarray):
+        if not (value.flags.c_contiguous and value.flags.aligned and value.dtype.isnative):
+            raise TypeError("compiled code takes only aligned arrays in C order")
+        return _array_type(value.dtype, value.ndim)
+    if is_kernel(value):
+        fields = tuple(map(_type_of, value))
+        return None if None in fields else _kernel_type(value.__class__, fields)
+    return _SCALARS.get(type(value.item() if isinstance(value, np.generic) else value))
+
+
+@functools.cache
+def _array_type(dtype: np.dtype, dimensions: int) -> Any:
+    return types.Array(numba.from_dtype(dtype), dimensions, "C")
+
+
+@functools.cache
+def _kernel_type(cls: Any, fields: tuple[Any, ...]) -> Any:
+    return cls._numba_type(fields, cls)
+
+
+def compiles(value: object) -> bool:
+    """Whether compiled code can take this value."""
+    return _type_of(value) is not None
+
+
+def bind(function: Callable[..., Any], *fixed: Any, like: tuple[Any, ...] = ()) -> Any:
+    """`function` with its first arguments fixed. It takes further numbers typed as in `like`."""
+    signature = tuple(map(_type_of, (*fixed, *like)))
+    if None in signature or numba.config.DISABLE_JIT:
+        return functools.partial(function, *fixed)
+    pinned = [pinning.Pinned(value) if is_kernel(value) else value for value in fixed]
+    return functools.partial(_machine_code(function, signature), *pinned)
+
+
+def call(function: Callable[..., Any], *args: Any) -> Any:
+    """Run `function` compiled, with the GIL released."""
+    return bind(function, *args)()
+
+
+@functools.cache
+def _machine_code(function: Any, signature: tuple[Any, ...]) -> Any:
+    # Numba notices edits to one file only, so the cache's name carries a hash of all it may use.
+    modules = {function.__module__, __name__, *_kernel_modules(signature)}
+    ours = all(module.startswith("regretless.") for module in modules)
+    twin = FunctionType(function.__code__, function.__globals__)
+    if ours:
+        described = repr((signature, sorted(modules), _source_hashes(modules)))
+        twin.__qualname__ += hashlib.sha256(described.encode()).hexdigest()[:16]
+    options = getattr(function, "jit_options", _options()) | {"forceinline": False}
+    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(twin)
+    if ours:
+        try:
+            dispatcher.enable_caching()
+        except RuntimeError:
+            _log.debug("no writable folder for compiled code")
+    with event.install_listener("numba:compile", _Announcer()):
+        return dispatcher.compile(signature)
+
+
+class _Announcer(event.Listener):
+    def on_start(self, _: Any) -> None:
+        _log.info("Compiling what this run needs. Later runs start at once.")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def _kernel_modules(signature: tuple[Any, ...]) -> Iterator[str]:
+    for member in signature:
+        if isinstance(member, types.NamedTuple):
+            yield type(member).__module__
+            yield from _kernel_modules(member.types)
+
+
+def _source_hashes(modules: set[str]) -> list[str]:
+    """Hashes of these modules and of all that they import from this package."""
+    found: dict[str, str] = {}
+    waiting = list(modules)
+    while waiting:
+        if (module := waiting.pop()) not in found:
+            found[module], imports = _read_module(module)
+            waiting += imports
+    return sorted(found.values())
+
+
+@functools.cache
+def _read_module(module: str) -> tuple[str, list[str]]:
+    path = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py")
+    source = path.read_text("utf-8") if path.is_file() else ""
+    imports = []
+    for origin, names in _IMPORTS.findall(source):
+        imports += [origin, *(f"{origin}.{name}" for name in re.findall(r"\b[a-z_]+\b", names))]
+    return hashlib.sha256(source.encode()).hexdigest(), imports

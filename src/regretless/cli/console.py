@@ -1,0 +1,87 @@
+"""Results go to standard output. Progress and notes go to standard error."""
+
+import contextlib
+import json
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from regretless.base.progress import Progress
+from regretless.display.words import printable
+
+if TYPE_CHECKING:
+    from regretless.display.result import Result
+
+_PATIENCE = 0.5  # seconds before a progress bar appears
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+class _EachOnce(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (text := record.getMessage()) not in self.said:
+            self.said.add(text)
+            note(text)
+
+
+@contextlib.contextmanager
+def notes_from_library() -> Iterator[None]:
+    """Show what the library logs, such as how it read a file."""
+    log, handler = logging.getLogger("regretless"), _EachOnce()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+
+
+@contextlib.contextmanager
+def progress_bar(title: str) -> Iterator[Progress]:
+    """A bar that shows only on a terminal, and only if the work turns out to be long."""
+    from rich import console, progress
+
+    bar = progress.Progress(
+        console=console.Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+    )
+    task, began = bar.add_task(title, total=1.0), time.monotonic()
+
+    def advance(share: float) -> None:
+        bar.update(task, completed=share)
+        if share < 1 and time.monotonic() - began > _PATIENCE:
+            bar.start()
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+def deliver(
+    result: "Result", as_json: bool, out: Path | None = None, report: Path | None = None
+) -> None:
+    """Write the files that were asked for, then print the result."""
+    if out is not None:
+        from regretless.files.writing import write_csv
+
+        write_csv(out, result.columns())
+    if report is not None:
+        result.report(report)
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    else:
+        from rich.console import Console
+
+        from regretless.display.terminal import show
+
+        show(result.summary(), Console(width=None if sys.stdout.isatty() else 120))

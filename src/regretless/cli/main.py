@@ -1,0 +1,36 @@
+"""The `regretless` command. A command's module imports the library only when it runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from regretless.base.errors import InputError, RegretlessError
+from regretless.cli import console
+
+COMMANDS = ("replay", "combine", "solve", "audit", "simulate", "reproduce")
+
+app = App(
+    name="regretless",
+    help="Repeated decisions under uncertainty, with the smallest regret that can be guaranteed.",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for place, name in enumerate(COMMANDS):
+    app.command(f"regretless.cli.{name}:{name}", name=name, sort_key=place)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status: 2 for bad input, 1 for any other failure."""
+    try:
+        with console.notes_from_library():
+            return app(arguments, exit_on_error=False, print_error=False) or 0
+    except (RegretlessError, CycloptsError) as error:
+        console.note(f"error: {error}")
+        return 2 if isinstance(error, InputError | CycloptsError) else 1
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as after `| head`; this stops a second error at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

@@ -1,0 +1,13 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object instead of text.")]
+Report = Annotated[Path | None, Parameter(help="Write a self-contained HTML page to this file.")]
+Learners = Annotated[
+    list[str] | None,
+    Parameter(help="A learner's name, such as auto, minimax or hedge. Repeat it to compare."),
+]

@@ -1,0 +1,1 @@
+"""Exact answers about the experts game and its learners."""

@@ -1,0 +1,1 @@
+"""Tables and saved state, in and out."""

@@ -1,0 +1,50 @@
+"""The envelope of a saved state: one JSON file with a format version and a checksum."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from regretless.base.errors import InputError
+from regretless.files.atomic import FilePath, replacing
+
+FORMAT = "regretless-state"
+VERSION = 1
+LARGEST_FILE = 4 << 30
+
+
+def _text(content: Any) -> str:
+    return json.dumps(content, separators=(",", ":"), sort_keys=True, allow_nan=False)
+
+
+def _checksum(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def write_state(path: FilePath, content: dict[str, Any]) -> None:
+    text = _text(content)
+    head = f'{{"format":"{FORMAT}","version":{VERSION},"sha256":"{_checksum(text)}"'
+    with replacing(path) as stream:
+        stream.write(f'{head},"content":{text}}}\n'.encode())
+
+
+def read_state(path: FilePath) -> dict[str, Any]:
+    try:
+        too_large = Path(path).stat().st_size > LARGEST_FILE
+        document = None if too_large else json.loads(Path(path).read_bytes())
+        ours = isinstance(document, dict) and document.get("format") == FORMAT
+        checksum = _checksum(_text(document.get("content"))) if document and ours else None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is cut short, or is not a saved regretless state") from error
+    if not (document and ours):
+        raise InputError(f"{path} is not a saved regretless state")
+    if document.get("version") != VERSION:
+        raise InputError(
+            f"{path} has format version {document.get('version')!r}, and this release reads up to "
+            f"{VERSION}: upgrade to a newer regretless"
+        )
+    if checksum != document.get("sha256") or not isinstance(document.get("content"), dict):
+        raise InputError(f"{path} was edited or damaged: its checksum does not match")
+    return document["content"]

@@ -1,0 +1,1 @@
+"""The games: action sets, feedback, adversaries and values."""

@@ -1,0 +1,1 @@
+"""Action sets: what a learner may choose in a round."""

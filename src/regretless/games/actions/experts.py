@@ -1,0 +1,79 @@
+"""The simplest action set: one of k experts, or arms."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless.base.arrays import Flags, Floats, Ints
+from regretless.base.errors import InputError
+from regretless.base.jit import jit, kernel
+from regretless.base.random import Random
+from regretless.games.actions.action_set import ActionSet, count_or_names
+
+
+@jit
+def pick(weights: Floats, point: float) -> int:
+    """The index whose weight covers `point`. Rounding never selects a weight of 0."""
+    reached = 0.0
+    for i in range(len(weights)):
+        reached += weights[i]
+        if reached > point:
+            return i
+    last = len(weights) - 1
+    while last > 0 and not weights[last] > 0.0:
+        last -= 1
+    return last
+
+
+@kernel
+class PickOne(NamedTuple):
+    def draw(self, weights: Floats, random: Random, action: Ints) -> int:
+        action[0] = pick(weights, random.uniform())
+        return 1
+
+
+class Experts(ActionSet):
+    """Choose one of `k`, which is a count or a list of names.
+
+    >>> Experts(3).best([0.4, 0.1, 0.7])
+    array([1])
+    """
+
+    noun = "expert"
+    most_ones = 1
+
+    def __init__(self, k: int | Iterable[str]) -> None:
+        self.dimension, self.names = count_or_names("the number of experts or arms, k,", k)
+        self.settings["k"] = self.names or self.dimension
+        self.log_count = math.log(self.dimension)
+
+    def _best(self, losses: Floats) -> Ints:
+        return np.array([losses.argmin()])
+
+    def sampler(self) -> PickOne:
+        return PickOne()
+
+    def restrict(self, weights: Floats, available: Flags) -> Floats:
+        if not available.any():
+            raise InputError("available must hold at least one choice")
+        kept = np.maximum(weights, 1e-300) * available
+        return kept / kept.sum()
+
+
+Actions = ActionSet | int | Iterable[str]
+
+
+def as_actions(actions: Any) -> ActionSet:
+    """A learner's first argument: an action set, a number of experts, or their names."""
+    return actions if isinstance(actions, ActionSet) else Experts(actions)
+
+
+def as_experts(actions: Any, learner: str) -> Experts:
+    if not isinstance(experts := as_actions(actions), Experts):
+        raise InputError(
+            f"{learner} plays only the experts game; on {type(experts).__name__} use auto, "
+            "LinExp, LinPoly or FTPL"
+        )
+    return experts

@@ -1,0 +1,1 @@
+"""Adversaries: ways to make up the losses."""

@@ -1,0 +1,94 @@
+"""What the user promised about the losses, and the check that they keep to it."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from regretless.base import checks
+from regretless.base.arrays import Floats
+from regretless.base.errors import InputError
+from regretless.files.table import Table
+from regretless.games.actions.action_set import ActionSet
+
+ADVERSARIES = ("linf", "l2")
+_ROUNDING = 1e-12  # allowed on a sum of losses, relative to its limit
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Each loss is in [low, high] (L∞). Under L2, no action costs more than `high` either."""
+
+    actions: ActionSet
+    low: float
+    high: float
+    declared: bool
+    per_action: bool
+
+    @classmethod
+    def of(
+        cls, actions: ActionSet, loss_range: tuple[float, float] | None, adversary: str
+    ) -> "Limits":
+        per_action = checks.one_of("adversary", adversary, ADVERSARIES) == "l2"
+        if loss_range is None:
+            low = max(-checks.LARGEST_LOSS, actions.least_loss)
+            return cls(actions, low, checks.LARGEST_LOSS, False, False)
+        low, high = checks.loss_range(loss_range)
+        if low < actions.least_loss:
+            raise InputError(f"loss_range must not go below 0 on a graph with cycles, not {low:g}")
+        if per_action and low != 0:
+            raise InputError(f"loss_range must start at 0 for an L2 adversary, not at {low:g}")
+        return cls(actions, low, high, True, per_action)
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+    def complaint(self, loss: float) -> str:
+        """Why this loss is refused."""
+        if math.isnan(loss):
+            return "the loss is missing or not a number"
+        if math.isinf(loss):
+            return f"the loss is {loss}"
+        if self.declared:
+            return (
+                f"the loss {loss!r} is outside the range [{self.low:g}, {self.high:g}]; state the "
+                "true range (loss_range, --range), or use auto, which needs none"
+            )
+        if loss < self.actions.least_loss:
+            return f"the loss {loss!r} is negative, which a graph with cycles does not allow"
+        return f"the loss {loss!r} is past the limit of ±{checks.LARGEST_LOSS:g}"
+
+    def check_table(self, table: Table) -> None:
+        """Refuse the first cell or row that breaks the limits."""
+        values = table.values
+        if not (float(values.min()) >= self.low and float(values.max()) <= self.high):
+            values = np.asarray(values, np.float64)
+            inside = (values >= self.low) & (values <= self.high)
+            row, column = map(int, np.unravel_index(inside.argmin(), inside.shape))
+            complaint = self.complaint(float(values[row, column]))
+            raise InputError(f"{table.where(row, column)}: {complaint}")
+        if self.per_action:
+            ceilings = np.minimum(values.sum(axis=1), values.max(axis=1) * self.actions.most_ones)
+            for row in np.flatnonzero(ceilings > self.high).tolist():
+                self.check_actions(table.where(row), np.array(values[row], np.float64))
+
+    def check_actions(self, place: str, losses: Floats) -> None:
+        """Under L2, refuse a loss vector that makes some action cost too much."""
+        cost = self.actions.costliest(losses)
+        if cost is not None and cost > self.high * (1 + _ROUNDING):
+            raise InputError(
+                f"{place}: an action costs {cost:g}, and an L2 adversary allows {self.high:g}"
+            )
+
+    def check_sum(self, place: str, cost: float, size: int) -> None:
+        """Refuse the total loss of an action of this size."""
+        low, high = self.low * size, self.high * (1 if self.per_action else size)
+        slack = _ROUNDING * max(abs(low), abs(high)) if self.declared else 0.0
+        if not low - slack <= cost <= high + slack:
+            if not (self.declared and math.isfinite(cost)):
+                raise InputError(f"{place}: {self.complaint(cost)}")
+            raise InputError(
+                f"{place}: the action's total loss {cost!r} is outside its range "
+                f"[{low:g}, {high:g}]"
+            )

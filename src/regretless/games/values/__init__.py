@@ -1,0 +1,1 @@
+"""What the experts game is worth, from any position."""

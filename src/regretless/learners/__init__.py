@@ -1,0 +1,1 @@
+"""Learners: a rule each, and the one shell that plays it."""

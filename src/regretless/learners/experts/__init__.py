@@ -1,0 +1,1 @@
+"""Learners for the experts game with full information."""

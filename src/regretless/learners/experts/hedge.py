@@ -1,0 +1,87 @@
+"""Exponential weights: Hedge, which is also LinExp, Exp2 and Exp3 on plain experts."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from regretless.base import checks
+from regretless.base.arrays import Floats, State
+from regretless.base.jit import kernel
+from regretless.base.numerics import add_to_gaps, copy, softmin
+from regretless.games.actions.experts import Actions, as_experts
+from regretless.learners.learner import UNIT_RANGE, Learner, Range
+
+
+@kernel
+class ExponentialWeights(NamedTuple):
+    gaps: State  # (K,) each total loss, less the least
+    rounds: State  # (1,)
+    rate: float  # η, per unit of the user's losses
+    decays: bool  # whether round t uses η / √t
+
+    def weights(self, out: Floats) -> None:
+        rate = self.rate / math.sqrt(self.rounds[0] + 1.0) if self.decays else self.rate
+        softmin(self.gaps, rate, out)
+
+    def update(self, losses: Floats, played: Floats) -> None:
+        add_to_gaps(self.gaps, losses, 1.0)
+        self.rounds[0] += 1.0
+
+    def jump(self, rounds: int, gaps: Floats) -> None:
+        """Go straight to a position. Rules that depend on nothing else have this, for `audit`."""
+        self.rounds[0] = rounds
+        copy(gaps, self.gaps)
+
+
+def exponential_weights(experts: int, rate: float, decays: bool = False) -> ExponentialWeights:
+    return ExponentialWeights(np.zeros(experts), np.zeros(1), float(rate), decays)
+
+
+class Hedge(Learner):
+    """Weights proportional to exp(-rate x total loss).
+
+    For losses in a range of width S, regret over T rounds is at most ln K / rate + rate S² T / 8.
+    The tuned rate makes that S √(T ln K / 2). With no horizon, round t uses the rate tuned for t,
+    and regret is at most S (√(2 T ln K) + √(ln K / 8)) (Cesa-Bianchi and Lugosi, Prediction,
+    Learning, and Games, Theorems 2.2 and 2.3). Given only a rate, it needs no range and claims no
+    bound.
+
+    >>> learner = Hedge(2, rate=math.log(3))
+    >>> learner.update([0, 1])
+    >>> learner.weights()
+    array([0.75, 0.25])
+
+    It pays for the worst case even on easy data, which `auto` does not.
+    """
+
+    bound_basis = "Hedge's bound is proved."
+
+    def __init__(
+        self,
+        actions: Actions,
+        horizon: int | None = None,
+        *,
+        rate: float | None = None,
+        loss_range: Range | None = None,
+        feedback: str = "full",
+        seed: int | None = None,
+    ) -> None:
+        checks.one_of("Hedge's feedback (Exp3 takes the others)", feedback, ["full"])
+        if loss_range is None and (rate is None or horizon is not None):
+            loss_range = UNIT_RANGE
+        experts = as_experts(actions, "Hedge")
+        super().__init__(experts, horizon=horizon, loss_range=loss_range, seed=seed)
+        self._decays = rate is None and horizon is None
+        tuned = math.sqrt(8 * experts.log_count / (self.horizon or 1)) / self.limits.width
+        self.rate = tuned if rate is None else checks.real("rate", rate)
+        self._start(exponential_weights(experts.dimension, self.rate, self._decays))
+
+    def _bound(self) -> float | None:
+        log_count, width = self.actions.log_count, self.limits.width
+        rounds = self.horizon or self.rounds
+        if not self.limits.declared:
+            return None
+        if self._decays or not log_count:
+            return width * (math.sqrt(2 * rounds * log_count) + math.sqrt(log_count / 8))
+        return log_count / self.rate + self.rate * width * width * rounds / 8

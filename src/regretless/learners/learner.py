@@ -1,0 +1,283 @@
+"""The shell that every learner shares: checks, decisions, the horizon, threads and saving."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from regretless.base import checks
+from regretless.base.arrays import Floats
+from regretless.base.errors import InputError
+from regretless.base.jit import bind, call
+from regretless.base.random import seeded
+from regretless.files.table import column_title
+from regretless.games.actions.action_set import Sampler, count_or_names
+from regretless.games.actions.experts import Actions, as_actions
+from regretless.games.feedback import FEEDBACKS, Estimator, SemiBandit
+from regretless.games.limits import Limits
+from regretless.learners import inputs, steps
+from regretless.learners.decisions import Decision, OpenDecisions
+from regretless.learners.player import DrawnTurn, MeanTurn, PartialTurn, Player, Rule, Turn
+from regretless.learners.saving import Saveable, state_arrays
+
+Range = tuple[float, float]
+UNIT_RANGE = (0.0, 1.0)
+EVERY_RUN, ON_AVERAGE = "every run", "on average"
+
+
+class Learner(Saveable):
+    """A subclass calls `super().__init__`, then `_start` with its rule, and states its `_bound`."""
+
+    exact_mean = True  # whether `weights()` is exactly the mean of the draws
+    bound_basis = ""  # a sentence: where the bound comes from, and if it is proved or checked
+
+    def __init__(
+        self,
+        actions: Actions,
+        *,
+        feedback: str = "full",
+        horizon: int | None = None,
+        loss_range: Range | None = None,
+        adversary: str = "linf",
+        seed: int | None = None,
+    ) -> None:
+        self.actions = as_actions(actions)
+        self.settings.update(dict.fromkeys(self.settings.keys() & {"actions"}, self.actions))
+        self.feedback = checks.one_of("feedback", feedback, FEEDBACKS)
+        self.horizon = None if horizon is None else checks.horizon(horizon)
+        self.limits = Limits.of(self.actions, loss_range, adversary)
+        self.names = self.actions.names
+        self.name = type(self).__name__
+        self.lock = threading.RLock()
+        self.bound_lapse: str | None = None  # why the theorem stopped applying, if it did
+        self._random = seeded(seed)
+
+    def _start(
+        self,
+        rule: Rule,
+        sampler: Sampler | None = None,
+        estimator: Estimator | None = None,
+        ticket_size: int = 0,
+    ) -> None:
+        """By default, the action set draws and the estimate is the semi-bandit one."""
+        actions, dimension = self.actions, self.actions.dimension
+        floor = self.limits.low if self.limits.declared and actions.equal_sizes else 0.0
+        self._open = OpenDecisions(actions, ticket_size)
+        self.player = Player(
+            rule,
+            actions.sampler() if sampler is None else sampler,
+            SemiBandit(floor) if estimator is None else estimator,
+            self._random,
+            np.zeros(1, np.int64),
+            np.zeros(dimension),
+            self._open.draw,
+            np.zeros(dimension),
+            np.zeros(dimension),
+        )
+        self._rounds = self.player.rounds.data
+        self._last_round = self.horizon or 2**62
+        self._inbox = inputs.Inbox(self.player.observed)
+        call(steps.start, self.player)
+
+    def _bound(self) -> float | None:
+        """The theorem's bound: for the horizon if there is one, or else for the rounds so far."""
+        return None
+
+    @property
+    def bound(self) -> float | None:
+        """The regret that it guarantees, in the user's units, or None if no theorem applies."""
+        with self.lock:
+            bound = None if self.bound_lapse else self._bound()
+            return None if bound is None else float(bound)
+
+    @property
+    def bound_kind(self) -> str:
+        """Whether the bound holds on "every run", or "on average" over draws or a random stop."""
+        return EVERY_RUN if isinstance(self.turn, MeanTurn) else ON_AVERAGE
+
+    @property
+    def turn(self) -> Turn:
+        if self.feedback != "full":
+            return PartialTurn(self.feedback == "bandit")
+        return MeanTurn() if self.exact_mean and self.actions.exact_means else DrawnTurn()
+
+    @property
+    def rounds(self) -> int:
+        """How many rounds it has learnt from."""
+        return self._rounds[0]
+
+    @property
+    def finished(self) -> bool:
+        return self._rounds[0] >= self._last_round
+
+    @property
+    def open_decisions(self) -> list[int]:
+        """The ids that wait for feedback, oldest first."""
+        with self.lock:
+            return list(self._open.records)
+
+    def weights(self) -> Floats:
+        """The mean play: each coordinate's chance of being chosen next."""
+        with self.lock:
+            return self.player.weights.copy()
+
+    def choose(self, available: Any = None) -> Decision:
+        """Draw an action. `available` limits it to some coordinates: indices, names or a mask."""
+        with self.lock:
+            opened = self._open
+            if self._rounds[0] >= self._last_round:
+                raise self.past_horizon()
+            if len(opened.records) >= opened.limit:
+                raise InputError(
+                    f"{opened.limit:,} decisions are open, which is the limit: send their "
+                    "feedback, or drop them with expire()"
+                )
+            if available is None:
+                self._choose()
+            else:
+                self._choose_among(inputs.mask(available, self.actions.dimension, self.names))
+            return opened.file()
+
+    def update(self, losses: Any, decision: Decision | int | None = None) -> None:
+        """Learn from one round. A refused update changes nothing.
+
+        `losses` has every loss (full information), one for each coordinate of the decision's
+        action (semi-bandit), or their sum (bandit). With full information and no decision, it
+        answers the oldest open one, if any.
+        """
+        with self.lock:
+            opened, round_ = self._open, self._rounds[0]
+            if round_ >= self._last_round:
+                raise self.past_horizon()
+            full = self.feedback == "full"
+            if decision is None and (opened.records or not full):
+                decision = self._implied_decision()
+            key = None if decision is None else opened.recall(decision)
+            if full:
+                count = self._inbox.take_all(losses, self.names)
+            else:
+                count = self._inbox.take(losses, opened.header[1] if self._per_coordinate else 1)
+            if self._has_sums:
+                self._check_sums(count)
+            culprit = self._step(count)
+            if culprit >= 0:
+                raise self._refusal(culprit)
+            if key is not None:
+                del opened.records[key]
+                if opened.header[0] != round_:
+                    self.bound_lapse = "feedback came after later decisions had been made"
+
+    def expire(self, decision: Decision | int | None = None, *, keep: int = 0) -> int:
+        """Give up on one open decision, or on all but the newest `keep`. Returns how many."""
+        with self.lock:
+            records = self._open.records
+            if decision is None:
+                keys = list(records)[: max(0, len(records) - checks.whole("keep", keep, least=0))]
+            else:
+                keys = [self._open.recall(decision)]
+            for key in keys:
+                del records[key]
+                self.bound_lapse = "some decisions expired without feedback"
+            return len(keys)
+
+    def past_horizon(self, more: int = 1) -> InputError:
+        return InputError(
+            f"{self.name} was made for {self.horizon:,} rounds, and this would take it to "
+            f"{self.rounds + more:,}; give it a longer horizon, or use auto without one, whose "
+            "guarantee holds at every round"
+        )
+
+    @contextlib.contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Hold the lock over many rounds, and undo them all if any fails."""
+        with self.lock:
+            before = self.snapshot()
+            try:
+                yield
+            except BaseException:
+                self.restore(before)
+                raise
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.name}: {self.actions.dimension} coordinates, {self.feedback} feedback, "
+            f"{self.rounds:,} rounds played, bound {self.bound}>"
+        )
+
+    @cached_property
+    def _per_coordinate(self) -> bool:
+        return self.feedback != "bandit" or self.actions.most_ones == 1
+
+    @cached_property
+    def _has_sums(self) -> bool:
+        return not self._per_coordinate or self.limits.per_action
+
+    @cached_property
+    def _choose(self) -> Any:
+        return bind(steps.choose, self.player)
+
+    @cached_property
+    def _step(self) -> Any:
+        low, high = (self.limits.low, self.limits.high) if self._per_coordinate else (-1e300, 1e300)
+        step = steps.learn if self.feedback == "full" else steps.observe
+        return bind(step, self.player, low, high, like=(0,))
+
+    def _choose_among(self, available: np.ndarray) -> None:
+        if available.all():
+            self._choose()
+            return
+        if not self._per_coordinate:
+            raise InputError("available needs full or semi-bandit feedback, except for single arms")
+        self.player.draw.probabilities[:] = self.actions.restrict(self.weights(), available)
+        call(steps.choose_as_told, self.player, self._plain_sampler)
+        self.bound_lapse = "some choices were not always available"
+
+    @cached_property
+    def _plain_sampler(self) -> Sampler:
+        return self.actions.sampler()
+
+    def _implied_decision(self) -> int:
+        records = self._open.records
+        if self.feedback != "full" and len(records) != 1:
+            raise InputError(
+                f"{self.feedback} feedback needs the decision that it is about: call "
+                "update(losses, decision) with what choose() returned"
+            )
+        return next(iter(records))
+
+    def _check_sums(self, count: int) -> None:
+        place, observed = f"round {self.rounds + 1}", self.player.observed[:count]
+        if self.feedback != "full":
+            self.limits.check_sum(place, sum(observed.tolist()), self._open.header[1])
+        elif np.isfinite(observed).all():
+            self.limits.check_actions(place, observed)
+
+    def _refusal(self, place: int) -> InputError:
+        column = place if self.feedback == "full" else int(self.player.draw.action[place])
+        complaint = self.limits.complaint(float(self.player.observed[place]))
+        return InputError(
+            f"round {self.rounds + 1}, {column_title(self.names, column)}: {complaint}"
+        )
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return state_arrays(self.player)
+
+    def _notes(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "names": self.names and list(self.names),
+            "bound_lapse": self.bound_lapse,
+            "decisions": self._open.describe(),
+        }
+
+    def _take_notes(self, notes: dict[str, Any]) -> None:
+        checks.whole("rounds", self.rounds, 0, self._last_round)
+        count, names = count_or_names("names", notes["names"] or self.actions.dimension)
+        if count != self.actions.dimension:
+            raise InputError("the names do not fit")
+        self.name, self.names = str(notes["name"]), names
+        self.bound_lapse = notes["bound_lapse"] and str(notes["bound_lapse"])
+        self._open.restore(notes["decisions"])

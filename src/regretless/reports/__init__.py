@@ -1,0 +1,1 @@
+"""Reports that span several runs."""

@@ -1,0 +1,1 @@
+"""Learners played over many rounds."""
