@@ -8,3 +8,17 @@ from .learners.learner import Learner as Learner
 from .learners.saving import load as load
 from .runs.replay import replay as replay
 from .runs.run import Run as Run
+from .games.adversaries.adversary import Adversary as Adversary
+from .games.adversaries.ranks import CombAdversary as CombAdversary
+from .games.adversaries.ranks import RankSet as RankSet
+from .games.adversaries.ranks import TwinComb as TwinComb
+from .games.adversaries.simple import LeaderTrap as LeaderTrap
+from .games.adversaries.simple import RandomLosses as RandomLosses
+from .games.adversaries.simple import Switching as Switching
+from .learners.auto import auto as auto
+from .learners.experts.adahedge import AdaHedge as AdaHedge
+from .learners.experts.comb import Comb as Comb
+from .learners.experts.guard import Guard as Guard
+from .learners.experts.leader import FollowTheLeader as FollowTheLeader
+from .learners.experts.minimax import Minimax as Minimax
+from . import paper as paper

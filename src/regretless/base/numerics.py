@@ -42,6 +42,15 @@ def dot(left: Floats, right: Floats) -> float:
 
 
 @jit(fastmath=_ANY_ORDER)
+def distance(left: Floats, right: Floats) -> float:
+    """The L1 distance."""
+    result = 0.0
+    for i in range(len(left)):
+        result += abs(left[i] - right[i])
+    return result
+
+
+@jit(fastmath=_ANY_ORDER)
 def smallest(values: Floats) -> float:
     result = values[0]
     for i in range(1, len(values)):

@@ -32,6 +32,8 @@ class Learner(Saveable):
     """A subclass calls `super().__init__`, then `_start` with its rule, and states its `_bound`."""
 
     exact_mean = True  # whether `weights()` is exactly the mean of the draws
+    positional = True  # False disowns the rule's `jump`, if it has one
+    symmetric = True  # whether reordering the coordinates only reorders the weights
     bound_basis = ""  # a sentence: where the bound comes from, and if it is proved or checked
 
     def __init__(

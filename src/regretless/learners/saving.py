@@ -5,6 +5,7 @@ arrays by field name. Loading calls the constructor, so a file can fill in numbe
 choose a shape, a type or any code.
 """
 
+import contextlib
 import functools
 import importlib
 import math
@@ -102,19 +103,33 @@ def describe(subject: Saveable) -> dict[str, Any]:
     return {**_encode(subject), "arrays": arrays, "notes": snapshot["notes"]}
 
 
-def revive(path: FilePath, described: Any) -> Any:
-    """The reverse of `describe`, for something read from the file at `path`."""
-    try:
-        subject = _decode(described)
-        subject.restore(described)
-    except _MALFORMED as error:
-        raise InputError(f"{path} does not hold a usable state: {error}") from error
+def revive(described: Any) -> Any:
+    """The reverse of `describe`. Call it within `malformed`."""
+    subject = _decode(described)
+    subject.restore(described)
     return subject
 
 
+@contextlib.contextmanager
+def malformed(path: FilePath) -> Iterator[None]:
+    """Blame this file for whatever goes wrong while its content is taken apart."""
+    try:
+        yield
+    except _MALFORMED as error:
+        raise InputError(f"{path} does not hold a usable state: {error}") from error
+
+
 def load(path: FilePath) -> Any:
-    """Open what `save` wrote. It goes on exactly as the saved one would have."""
-    return revive(path, read_state(path))
+    """Open what `save` wrote. It goes on exactly as the saved one would have.
+
+    A job's `--state` file gives its learner, or a dict by name if it has several.
+    """
+    content = read_state(path)
+    with malformed(path):
+        if "players" not in content:
+            return revive(content)
+        players = {name: revive(player) for name, player in content["players"]}
+        return players.popitem()[1] if len(players) == 1 else players
 
 
 def _numbers(array: np.ndarray) -> list[Any]:
