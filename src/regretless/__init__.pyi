@@ -22,3 +22,9 @@ from .learners.experts.guard import Guard as Guard
 from .learners.experts.leader import FollowTheLeader as FollowTheLeader
 from .learners.experts.minimax import Minimax as Minimax
 from . import paper as paper
+from .games.actions.listed import Listed as Listed
+from .games.actions.paths import Paths as Paths
+from .games.actions.product import Product as Product
+from .games.actions.rankings import Rankings as Rankings
+from .games.actions.subsets import Subsets as Subsets
+from .games.actions.trees import SpanningTrees as SpanningTrees

@@ -3,7 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,10 +12,14 @@ import numpy as np
 from regretless.base import checks
 from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.errors import InputError
-from regretless.base.random import Random
+from regretless.base.jit import bind, call
+from regretless.base.random import Random, seeded
 from regretless.base.settings import Configured
 from regretless.display.content import Chart
 from regretless.files.table import some
+from regretless.games.actions.hull import Hull
+
+_ROUNDING = 1e-6  # how far a user's mean play may be from a true one
 
 
 class Sampler(Protocol):
@@ -22,6 +27,21 @@ class Sampler(Protocol):
 
     def draw(self, weights: Floats, random: Random, action: Ints) -> int:
         """Write the action's coordinates at the start of `action`, and return how many."""
+
+
+class Oracle(Protocol):
+    """A kernel that finds a best action."""
+
+    def best(self, losses: Floats, action: Ints) -> int:
+        """Write the action's coordinates at the start of `action`, and return how many."""
+
+
+def _ask(oracle: Oracle, losses: Floats, action: Ints) -> int:
+    return oracle.best(losses, action)
+
+
+def _draw(sampler: Sampler, weights: Floats, random: Random, action: Ints) -> int:
+    return sampler.draw(weights, random, action)
 
 
 class ActionSet(Configured, ABC):
@@ -37,6 +57,31 @@ class ActionSet(Configured, ABC):
     def best(self, losses: Any) -> Ints:
         """The coordinates of an action with the least total loss."""
         return self._best(self.vector("losses", losses))
+
+    def draw(self, weights: Any, count: int = 1, seed: int | None = None) -> list[Ints]:
+        """`count` random actions whose mean is `weights`, which must be a mean play."""
+        weights, random = self.vector("weights", weights), seeded(seed)
+        if weights.min() < 0 or weights.max() > 1 + _ROUNDING or not self._balanced(weights):
+            raise InputError(f"weights must be the mean of some random {self.noun}")
+        action = np.zeros(self.most_ones, np.int64)
+        draw = bind(_draw, self.sampler(), weights, random, action)
+        return [action[: draw()].copy() for _ in range(checks.whole("count", count))]
+
+    def _balanced(self, weights: Floats) -> bool:
+        return self.hull is None or self.hull.violation(weights) <= _ROUNDING
+
+    @cached_property
+    def hull(self) -> Hull | None:
+        """The mean plays, where they are the flows of a network."""
+        return None
+
+    def describe(self, action: Iterable[int], names: Sequence[str] | None = None) -> str:
+        """An action in words. `names` are those of the coordinates."""
+        return ", ".join(self._labels(action, names))
+
+    def _labels(self, action: Iterable[int], names: Sequence[str] | None) -> list[str]:
+        names = names or self.names
+        return [names[i] if names else str(i) for i in action]
 
     def costliest(self, losses: Floats) -> float | None:
         """The largest cost of any action, or None where that is too hard to find."""
@@ -64,8 +109,20 @@ class ActionSet(Configured, ABC):
             raise InputError(f"{name} must be {self.dimension} finite numbers")
         return vector
 
+    def _best(self, losses: Floats) -> Ints:
+        action = np.zeros(self.most_ones, np.int64)
+        return action[: call(_ask, self.oracle(), np.array(losses, np.float64), action)]
+
+    def _take_names(self, names: Iterable[str] | None) -> None:
+        if names is not None:
+            _, self.names = count_or_names("names", names)
+            if self.names is None or len(self.names) != self.dimension:
+                raise InputError(f"names must be a list of {self.dimension} names")
+            self.settings["names"] = list(self.names)
+
     @abstractmethod
-    def _best(self, losses: Floats) -> Ints: ...
+    def oracle(self) -> Oracle:
+        """A new best-action kernel, with its own scratch."""
 
     @abstractmethod
     def sampler(self) -> Sampler:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from regretless.base.errors import InputError
 from regretless.base.jit import jit, kernel
 from regretless.base.random import Random
 from regretless.games.actions.action_set import ActionSet, count_or_names
+from regretless.games.actions.hull import Hull, choice_hull
 
 
 @jit
@@ -34,6 +36,16 @@ class PickOne(NamedTuple):
         return 1
 
 
+@kernel
+class Least(NamedTuple):
+    def best(self, losses: Floats, action: Ints) -> int:
+        action[0] = 0
+        for i in range(1, len(losses)):
+            if losses[i] < losses[action[0]]:
+                action[0] = i
+        return 1
+
+
 class Experts(ActionSet):
     """Choose one of `k`, which is a count or a list of names.
 
@@ -51,6 +63,13 @@ class Experts(ActionSet):
 
     def _best(self, losses: Floats) -> Ints:
         return np.array([losses.argmin()])
+
+    @cached_property
+    def hull(self) -> Hull:
+        return choice_hull(self.dimension, 1)
+
+    def oracle(self) -> Least:
+        return Least()
 
     def sampler(self) -> PickOne:
         return PickOne()

@@ -1,0 +1,285 @@
+"""Minimise a separable convex function over any hull, as a mixture of a few actions.
+
+This is Frank-Wolfe, fully corrected as in Wolfe's nearest-point method: the best-action routine
+proposes actions, and Newton's method sets their shares. The Cholesky factor is updated as actions
+come and go, and made afresh only when the curvature has drifted.
+"""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from regretless.base.arrays import Floats, Ints
+from regretless.base.errors import ConvergenceError, InputError
+from regretless.base.jit import jit, kernel
+from regretless.base.numerics import copy, dot, fill
+from regretless.base.random import Random
+from regretless.games.actions.action_set import ActionSet, Oracle
+from regretless.games.actions.experts import pick
+
+MOST_CELLS = 4_000_000  # actions in a mixture x coordinates
+_RIDGE = 1e-14  # keeps the factor defined when an action depends on the others
+_DRIFT = 1.5
+
+
+class Potential(Protocol):
+    """A kernel for a convex function f of one weight."""
+
+    def gradient(self, weight: float) -> float: ...
+
+    def curvature(self, weight: float) -> float: ...
+
+
+@kernel
+class Mixture(NamedTuple):
+    atoms: Floats  # (capacity, d) actions, as rows of 0s and 1s
+    shares: Floats  # (capacity,) positive for the first few, and then 0
+
+    def draw(self, weights: Floats, random: Random, action: Ints) -> int:
+        return _read(self.atoms[pick(self.shares, random.uniform())], action)
+
+
+@jit
+def _read(atom: Floats, action: Ints) -> int:
+    size = 0
+    for i in range(len(atom)):
+        if atom[i] > 0.0 and size < len(action):
+            action[size] = i
+            size += 1
+    return size
+
+
+@kernel
+class Wolfe(NamedTuple):
+    atoms: Floats  # as in Mixture
+    shares: Floats
+    point: Floats  # (d,) the mixture's mean
+    gradient: Floats  # (d,)
+    metric: Floats  # (d,) the curvature that the factor was made with
+    centre: Floats  # (d,) the point at that time
+    direction: Floats  # (d,)
+    factor: Floats  # (capacity, capacity) lower triangular
+    scores: Floats  # (capacity,) gradient · (atom - point)
+    moves: Floats  # (capacity,) of the shares
+    unit: Floats  # (capacity,)
+    action: Ints  # (m,)
+
+
+def wolfe(actions: ActionSet) -> Wolfe:
+    d = actions.dimension
+    capacity = min(d + 1, round(math.exp(min(actions.log_count, 20.0)))) + 1
+    if capacity * d > MOST_CELLS:
+        raise InputError(
+            f"mixing {actions.noun}s over {d:,} coordinates is too slow (the limit is "
+            f"{math.isqrt(MOST_CELLS) - 1:,}); use FTPL or Exp2"
+        )
+    return Wolfe(
+        np.zeros((capacity, d)),
+        np.zeros(capacity),
+        *np.zeros((5, d)),
+        np.zeros((capacity, capacity)),
+        *np.zeros((3, capacity)),
+        np.zeros(actions.most_ones, np.int64),
+    )
+
+
+@jit
+def _mean(work: Wolfe, shares: Floats, count: int, out: Floats) -> None:
+    fill(out, 0.0)
+    for a in range(count):
+        atom, share = work.atoms[a], shares[a]
+        for i in range(len(out)):
+            out[i] += share * atom[i]
+
+
+@jit
+def _append(work: Wolfe, row: int) -> None:
+    """Extend the factor of 1 + the Gram matrix of the centred atoms, in the metric."""
+    weighted, lower = work.direction, work.factor[row]
+    for i in range(len(weighted)):
+        weighted[i] = work.metric[i] * (work.atoms[row, i] - work.centre[i])
+    offset = 1.0 - dot(weighted, work.centre)
+    for a in range(row):
+        entry = dot(weighted, work.atoms[a]) + offset - dot(lower[:a], work.factor[a])
+        lower[a] = entry / work.factor[a, a]
+    own = dot(weighted, work.atoms[row]) + offset
+    lower[row] = math.sqrt(max(own - dot(lower[:row], lower), 0.0) + _RIDGE * own)
+
+
+@jit
+def _remove(work: Wolfe, row: int, count: int) -> None:
+    factor = work.factor
+    for a in range(row, count - 1):
+        copy(work.atoms[a + 1], work.atoms[a])
+        copy(factor[a + 1][: a + 2], factor[a])
+        work.shares[a] = work.shares[a + 1]
+    work.shares[count - 1] = 0.0
+    for a in range(row, count - 1):  # Givens rotations make it triangular again
+        length = math.sqrt(factor[a, a] * factor[a, a] + factor[a, a + 1] * factor[a, a + 1])
+        cosine, sine = factor[a, a] / length, factor[a, a + 1] / length
+        for b in range(a, count - 1):
+            left, right = factor[b, a], factor[b, a + 1]
+            factor[b, a] = cosine * left + sine * right
+            factor[b, a + 1] = cosine * right - sine * left
+
+
+@jit
+def _newton(work: Wolfe, count: int) -> None:
+    """Newton's moves of the shares, which total 0, and the point's `direction` under them."""
+    factor, moves, unit = work.factor, work.moves, work.unit
+    for a in range(count):
+        moves[a] = (-work.scores[a] - dot(factor[a][:a], moves)) / factor[a, a]
+        unit[a] = (1.0 - dot(factor[a][:a], unit)) / factor[a, a]
+    excess = dot(unit[:count], moves) / dot(unit[:count], unit)
+    for a in range(count):
+        moves[a] -= excess * unit[a]
+    net, heaviest = 0.0, 0
+    for a in range(count - 1, -1, -1):
+        move = moves[a] = moves[a] / factor[a, a]
+        net += move
+        heaviest = a if work.shares[a] > work.shares[heaviest] else heaviest
+        for b in range(a):
+            moves[b] -= move * factor[a, b]
+    moves[heaviest] -= net
+    _mean(work, moves, count, work.direction)
+
+
+@jit
+def _step_length(work: Wolfe, potential: Potential, count: int, longest: float) -> float:
+    """Roughly the minimum along the direction, by safeguarded Newton steps."""
+    initial = dot(work.moves[:count], work.scores)
+    low, high, length = 0.0, math.inf, min(1.0, longest)
+    for _ in range(60):
+        slope, bend = initial, 0.0
+        for i in range(len(work.point)):
+            move, here = work.direction[i], work.point[i]
+            there = here + length * move
+            slope += move * (potential.gradient(there) - potential.gradient(here))
+            bend += move * move * potential.curvature(there)
+        if abs(slope) <= 0.1 * abs(initial) or (slope <= 0.0 and length == longest):
+            return length
+        if slope < 0.0:
+            low = length
+        else:
+            high = length
+        length = min(length - slope / bend, longest)
+        if not low < length < high:
+            length = 0.5 * (low + min(high, longest))
+    return low
+
+
+@jit
+def _move(work: Wolfe, count: int, length: float, blocking: int) -> int:
+    """Move the shares, drop the atoms that are left with none, and return the new count."""
+    mass = 0.0
+    for a in range(count - 1, -1, -1):
+        work.shares[a] += length * work.moves[a]
+        if (a == blocking or not work.shares[a] > 0.0) and count > 1:
+            _remove(work, a, count)
+            count -= 1
+        else:
+            mass += work.shares[a]
+    for a in range(count):
+        work.shares[a] /= mass
+    return count
+
+
+@jit
+def _adopt(work: Wolfe, row: int, size: int) -> None:
+    fill(work.atoms[row], 0.0)
+    for place in range(size):
+        work.atoms[row, work.action[place]] = 1.0
+
+
+@jit
+def minimise(
+    work: Wolfe, oracle: Oracle, potential: Potential, pull: Floats, tolerance: float
+) -> bool:
+    """Minimise Σ f(w_i) - pull · w from the present mixture, until the duality gap is small."""
+    point, gradient, capacity = work.point, work.gradient, len(work.shares)
+    count = 0
+    while count < capacity and work.shares[count] > 0.0:
+        count += 1
+    if count == 0:
+        for i in range(len(pull)):
+            gradient[i] = -pull[i]
+        _adopt(work, count, oracle.best(gradient, work.action))
+        work.shares[0] = 1.0
+        count += 1
+    fill(work.metric, 0.0)
+    stalled = False
+    for _ in range(1000 + 200 * capacity):
+        _mean(work, work.shares, count, point)
+        drifted, magnitude = False, 0.0
+        for i in range(len(point)):
+            gradient[i] = potential.gradient(point[i]) - pull[i]
+            magnitude += abs(gradient[i]) * point[i]
+            drifted |= not 1 / _DRIFT < work.metric[i] / potential.curvature(point[i]) < _DRIFT
+        size = oracle.best(gradient, work.action)
+        gap = level = dot(gradient, point)
+        for place in range(size):
+            gap -= gradient[work.action[place]]
+        if gap <= tolerance + 1e-14 * magnitude * (1.0 + math.sqrt(count)):
+            return True
+        if drifted:
+            copy(point, work.centre)
+            for i in range(len(point)):
+                work.metric[i] = potential.curvature(point[i])
+            for a in range(count):
+                _append(work, a)
+        within = 0.0
+        for a in range(count):
+            work.scores[a] = dot(gradient, work.atoms[a]) - level
+            within = max(within, -work.scores[a])
+        if within < 0.5 * gap and count < capacity and not stalled:
+            _adopt(work, count, size)
+            _append(work, count)
+            work.scores[count], work.shares[count] = -gap, 0.0
+            count += 1
+        _newton(work, count)
+        longest, blocking = 1e300, -1
+        for a in range(count):
+            if work.moves[a] < 0.0 and work.shares[a] < -longest * work.moves[a]:
+                longest, blocking = -work.shares[a] / work.moves[a], a
+        stalled = longest == 0.0
+        length = 0.0 if stalled else _step_length(work, potential, count, longest)
+        count = _move(work, count, length, blocking if length == longest else -1)
+    return False
+
+
+@kernel
+class Square(NamedTuple):
+    def gradient(self, weight: float) -> float:
+        return weight
+
+    def curvature(self, weight: float) -> float:
+        return 1.0
+
+
+@kernel
+class Decomposer(NamedTuple):
+    """Draws from the mixture whose mean is nearest to the weights."""
+
+    work: Wolfe
+    oracle: Oracle
+    last: Floats  # (d,) the weights that the mixture was made for
+
+    def draw(self, weights: Floats, random: Random, action: Ints) -> int:
+        same = True
+        for i in range(len(weights)):
+            same &= weights[i] == self.last[i]
+        if not same:
+            fill(self.work.shares, 0.0)
+            self.last[0] = -1.0
+            found = minimise(self.work, self.oracle, Square(), weights, 1e-12)
+            for i in range(len(weights)):
+                found &= abs(self.work.point[i] - weights[i]) <= 1e-5
+            if not found:
+                raise ConvergenceError("no mixture of actions has these weights as its mean")
+            copy(weights, self.last)
+        return Mixture(self.work.atoms, self.work.shares).draw(weights, random, action)
+
+
+def decomposer(actions: ActionSet) -> Decomposer:
+    return Decomposer(wolfe(actions), actions.oracle(), np.full(actions.dimension, -1.0))

@@ -1,0 +1,167 @@
+"""Routes between two nodes of a directed graph."""
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from regretless.base.arrays import Flags, Floats, Ints
+from regretless.base.errors import InputError
+from regretless.display.content import Network
+from regretless.games.actions import graphs
+from regretless.games.actions.action_set import ActionSet
+from regretless.games.actions.heap import empty_heap
+from regretless.games.actions.hull import Hull, hull_through
+from regretless.games.actions.routing import Dijkstra, Roads, Sweep, Walk
+
+_LEAST_WEIGHT = 1e-300
+
+
+class Paths(ActionSet):
+    """The simple paths from `source` to `target`. Coordinate i is the i-th edge.
+
+    `edges` is a list of (from, to) pairs or a directed NetworkX graph, and `names` are their ids.
+    Cycles, parallel edges and edges that lead nowhere are allowed. An action lists its edges in
+    the order driven.
+
+    >>> roads = Paths([("s", "a"), ("a", "t"), ("s", "t")], "s", "t")
+    >>> roads.describe(roads.best([1, 1, 3]))
+    's → a → t (edges 0, 1)'
+
+    If a cycle is left among the `useful` edges, losses must not be negative, and a mean play is a
+    unit flow, which is an upper bound for each edge's chance of being driven.
+    """
+
+    noun = "route"
+
+    def __init__(
+        self, edges: Any, source: Hashable, target: Hashable, *, names: Iterable[str] | None = None
+    ) -> None:
+        if hasattr(edges, "is_directed") and not edges.is_directed():
+            raise InputError(
+                "Paths needs a directed graph: for two-way roads, pass G.to_directed()"
+            )
+        self.edges, numbers, self.tails, self.heads = graphs.read_edges(edges)
+        self.settings["edges"] = self.edges
+        self.dimension, self.nodes = len(self.edges), list(numbers)
+        self._take_names(names)
+        self.source, self.target = source, target
+        for end in source, target:
+            if end not in self.nodes:
+                raise InputError(f"{self._no_route()}: the graph has no node {end!r}")
+        self.start, self.end = numbers[source], numbers[target]
+        if self.start == self.end:
+            raise InputError(f"source and target must differ, and both are {source!r}")
+        self.useful = self._useful_among(np.ones(self.dimension, np.bool_))
+        self.order = graphs.topological_order(*self._arcs(self.useful), self.start)
+        self.acyclic = self.exact_means = self.order is not None
+        self._roads = self._roads_of(self.useful)
+        self._measure()
+
+    def _no_route(self) -> str:
+        return f"there is no route from {self.source!r} to {self.target!r}"
+
+    def _arcs(self, kept: Flags) -> tuple[Ints, Ints, int]:
+        return self.tails[kept], self.heads[kept], len(self.nodes)
+
+    def _roads_of(self, kept: Flags) -> Roads:
+        starts, arcs = graphs.by_tail(self.tails[kept], len(self.nodes))
+        leaving, exits = np.flatnonzero(kept)[arcs], np.zeros(len(self.nodes), np.int64)
+        return Roads(starts, leaving, self.tails, self.heads, self.start, self.end, exits)
+
+    def _useful_among(self, available: Flags) -> Flags:
+        """Drop edges that no simple path uses. With cycles some stay: finding all is NP-hard."""
+        kept = available.copy()
+        kept[kept] = graphs.between(*self._arcs(kept), self.start, self.end)
+        if not kept.any():
+            raise InputError(self._no_route() + ("" if available.all() else " on the open edges"))
+        if graphs.topological_order(*self._arcs(kept), self.start) is None:
+            kept &= self._interior(kept) > 0
+            kept[kept] = graphs.outside_dead_ends(*self._arcs(kept), self.start, self.end)
+            kept[kept] = graphs.between(*self._arcs(kept), self.start, self.end)
+        return kept
+
+    def _interior(self, kept: Flags) -> Floats:
+        tails, heads, nodes = self._arcs(kept)
+        arcs = graphs.search(tails, heads, nodes, self.start)[1]
+        route, node = np.zeros(len(tails), np.bool_), self.end
+        while node != self.start:
+            route[arcs[node]] = True
+            node = tails[arcs[node]]
+        flow = np.zeros(self.dimension)
+        flow[kept] = graphs.interior_flow(tails, heads, nodes, route)
+        return flow
+
+    def _measure(self) -> None:
+        if self.order is None:
+            exits = np.diff(self._roads.starts)
+            self.most_ones = int(np.count_nonzero(exits))
+            self.log_count = float(np.log(exits[exits > 0]).sum())
+            self.equal_sizes, self.least_loss = False, 0.0
+            return
+        first, successors = self._roads.starts.tolist(), self.heads[self._roads.leaving].tolist()
+        onward = {self.end: (1, 0, 0)}  # the routes from a node, and their least and most edges
+        for node in self.order[-2::-1].tolist():
+            ahead = map(onward.__getitem__, successors[first[node] : first[node + 1]])
+            counts, least, most = zip(*ahead, strict=True)
+            onward[node] = sum(counts), min(least) + 1, max(most) + 1
+        count, fewest, self.most_ones = onward[self.start]
+        self.log_count, self.equal_sizes = math.log(count), fewest == self.most_ones
+
+    @cached_property
+    def hull(self) -> Hull:
+        return hull_through(self._interior(self.useful), self.tails, self.heads, not self.acyclic)
+
+    def best(self, losses: Any) -> Ints:
+        losses = self.vector("losses", losses)
+        if losses.min() < self.least_loss:
+            raise InputError("losses must not be negative on a graph with cycles")
+        return self._best(losses)
+
+    def costliest(self, losses: Floats) -> float | None:
+        return super().costliest(losses) if self.acyclic else None
+
+    def oracle(self) -> Sweep | Dijkstra:
+        roads, distances = self._roads_of(self.useful), np.zeros(len(self.nodes))
+        if self.order is not None:
+            return Sweep(roads, self.order, distances)
+        return Dijkstra(roads, empty_heap(self.dimension + 1), distances)
+
+    def sampler(self) -> Walk:
+        return Walk(self._roads_of(self.useful))
+
+    def restrict(self, weights: Floats, available: Flags) -> Floats:
+        """The walk that `weights` describes, given that it avoids the closed edges.
+
+        If the open edges have a cycle, it keeps to those that lead nearer to the target.
+        """
+        weights = np.maximum(weights, _LEAST_WEIGHT)
+        outflow = np.bincount(self.tails, weights * self.useful, len(self.nodes))
+        logs = np.log(weights / np.maximum(outflow[self.tails], weights))
+        kept = self._useful_among(available & self.useful)
+        if (order := graphs.topological_order(*self._arcs(kept), self.start)) is None:
+            distances = graphs.distances_to(*self._arcs(kept), 1e-3 - logs[kept], self.end)
+            kept = self._useful_among(kept & (distances[self.heads] < distances[self.tails]))
+            order = graphs.topological_order(*self._arcs(kept), self.start)
+        assert order is not None
+        roads = self._roads_of(kept)
+        exits = np.split(roads.leaving, roads.starts[1:-1])
+        arrives, visits = np.zeros((2, len(self.nodes)))  # the first is the log of a chance
+        for node in order[-2::-1]:
+            logs[exits[node]] += arrives[self.heads[exits[node]]]
+            arrives[node] = np.logaddexp.reduce(logs[exits[node]])
+        flow, visits[self.start] = np.zeros(self.dimension), 1.0
+        for node in order[:-1]:
+            flow[exits[node]] = visits[node] * np.exp(logs[exits[node]] - arrives[node])
+            np.add.at(visits, self.heads[exits[node]], flow[exits[node]])
+        return np.minimum(flow, 1.0)
+
+    def describe(self, action: Iterable[int], names: Sequence[str] | None = None) -> str:
+        action = list(action)
+        stops = " → ".join(map(str, [self.source, *(self.edges[i][1] for i in action)]))
+        return f"{stops} (edge{'s' * (len(action) > 1)} {super().describe(action, names)})"
+
+    def chart(self, title: str, weights: Floats) -> Network:
+        return Network(title, self.edges, weights, (self.source, self.target))

@@ -1,0 +1,139 @@
+"""The compiled side of `Paths`: shortest routes, and random ones."""
+
+import math
+from typing import NamedTuple
+
+from regretless.base.arrays import Floats, Ints
+from regretless.base.errors import ConvergenceError
+from regretless.base.jit import jit, kernel
+from regretless.base.numerics import fill
+from regretless.base.random import Random
+from regretless.games.actions.heap import Heap, pop, push
+
+# A walk's mean length is the total flow, so only rounding in a tiny weight can lose it for long.
+_LONGEST_WALK = 10**8
+_MOST_WALKS = 5
+
+
+@kernel
+class Roads(NamedTuple):
+    starts: Ints  # (nodes + 1,) where each node's edges begin in `leaving`
+    leaving: Ints  # the useful edges, by tail
+    tails: Ints  # (d,)
+    heads: Ints  # (d,)
+    source: int
+    target: int
+    links: Ints  # (nodes,) scratch: the edge by which a route leaves, or reaches, each node
+
+
+@jit
+def _follow(roads: Roads, action: Ints) -> int:
+    node, size = roads.source, 0
+    while node != roads.target:
+        action[size] = roads.links[node]
+        node = roads.heads[action[size]]
+        size += 1
+    return size
+
+
+@jit
+def _sweep(roads: Roads, order: Ints, distances: Floats, losses: Floats) -> None:
+    distances[roads.target] = 0.0
+    for place in range(len(order) - 2, -1, -1):
+        node = order[place]
+        least, chosen = math.inf, roads.leaving[roads.starts[node]]
+        for slot in range(roads.starts[node], roads.starts[node + 1]):
+            edge = roads.leaving[slot]
+            through = losses[edge] + distances[roads.heads[edge]]
+            if through < least:
+                least, chosen = through, edge
+        distances[node], roads.links[node] = least, chosen
+
+
+@kernel
+class Sweep(NamedTuple):
+    """Dynamic programming on an acyclic graph, for losses of any sign."""
+
+    roads: Roads
+    order: Ints
+    distances: Floats
+
+    def best(self, losses: Floats, action: Ints) -> int:
+        _sweep(self.roads, self.order, self.distances, losses)
+        return _follow(self.roads, action)
+
+
+@jit
+def _dijkstra(roads: Roads, heap: Heap, distances: Floats, losses: Floats, action: Ints) -> int:
+    fill(distances, math.inf)
+    distances[roads.source] = 0.0
+    heap.keys[0], heap.items[0], waiting = 0.0, roads.source, 1
+    while heap.items[0] != roads.target:
+        distance, node = heap.keys[0], heap.items[0]
+        waiting = pop(heap, waiting)
+        if distance > distances[node]:
+            continue
+        for slot in range(roads.starts[node], roads.starts[node + 1]):
+            edge = roads.leaving[slot]
+            head = roads.heads[edge]
+            through = min(distance + losses[edge], 1e308) if losses[edge] > 0.0 else distance
+            if through < distances[head]:
+                distances[head], roads.links[head] = through, edge
+                waiting = push(heap, waiting, through, head)
+    node, size = roads.target, 0
+    while node != roads.source:
+        action[size] = roads.links[node]
+        node = roads.tails[action[size]]
+        size += 1
+    for place in range(size // 2):
+        action[place], action[size - 1 - place] = action[size - 1 - place], action[place]
+    return size
+
+
+@kernel
+class Dijkstra(NamedTuple):
+    """For graphs with cycles. A negative loss counts as 0."""
+
+    roads: Roads
+    heap: Heap
+    distances: Floats
+
+    def best(self, losses: Floats, action: Ints) -> int:
+        return _dijkstra(self.roads, self.heap, self.distances, losses, action)
+
+
+@jit
+def _arrives(roads: Roads, weights: Floats, random: Random) -> bool:
+    node = roads.source
+    for _ in range(_LONGEST_WALK):
+        first, last = roads.starts[node], roads.starts[node + 1]
+        point, chosen = 0.0, -1
+        for slot in range(first, last):
+            point += weights[roads.leaving[slot]]
+        point *= random.uniform()
+        for slot in range(first, last):
+            if weights[roads.leaving[slot]] > 0.0:
+                chosen = roads.leaving[slot]
+                point -= weights[chosen]
+                if point < 0.0:
+                    break
+        if chosen < 0:
+            return False
+        roads.links[node] = chosen
+        node = roads.heads[chosen]
+        if node == roads.target:
+            return True
+    return False
+
+
+@kernel
+class Walk(NamedTuple):
+    """Leave each node in proportion to the flow. Following the last exits erases the loops."""
+
+    roads: Roads
+
+    def draw(self, weights: Floats, random: Random, action: Ints) -> int:
+        for _ in range(_MOST_WALKS):
+            if _arrives(self.roads, weights, random):
+                return _follow(self.roads, action)
+        raise ConvergenceError("the weights are not a flow from the source to the target")
