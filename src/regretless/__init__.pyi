@@ -28,3 +28,5 @@ from .games.actions.product import Product as Product
 from .games.actions.rankings import Rankings as Rankings
 from .games.actions.subsets import Subsets as Subsets
 from .games.actions.trees import SpanningTrees as SpanningTrees
+from .files.edges import read_edges as read_edges
+from .files.reading import read_table as read_table

@@ -1,0 +1,115 @@
+"""Split text into cells. Polars splits the rows, except those whose quotes need the csv module."""
+
+import csv
+import re
+from collections.abc import Iterator
+
+import charset_normalizer
+import numpy as np
+import polars as pl
+
+from regretless.base.errors import InputError
+from regretless.files.cells import Cells
+from regretless.files.limits import MOST_CELLS, MOST_COLUMNS, check_size
+
+SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+_NUMBER = re.compile(r"\s*[-+]?\d+([.,]\d+)*([eE][-+]?\d+)?\s*")
+_SAMPLE_LINES, _SAMPLE_WIDTH = 100, 1000
+
+
+def split_text(raw: bytes, source: str, separator: str | None) -> Cells:
+    lines = _lines(raw, source)
+    if declared := re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0], re.IGNORECASE):
+        separator = separator or declared[1]
+        lines = lines.scatter(0, "")
+    chosen = separator or _likeliest_separator(lines)
+    cells = _split(lines, source, chosen)
+    if separator is None and chosen != ",":
+        name = next(name for name, sign in SEPARATORS.items() if sign == chosen)
+        cells.note(f"columns are separated by {name}s")
+    return cells
+
+
+def _lines(raw: bytes, source: str) -> pl.Series:
+    match = charset_normalizer.from_bytes(
+        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+    ).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(f"{source} is not CSV, Excel or Parquet: save it as CSV in UTF-8")
+    if re.match(r"(?i)\s*(<(\?xml|!doctype|html|table)|\{\s*\"|\[\s*[\[{])", text):
+        raise InputError(f"{source} holds HTML, XML or JSON: save it as CSV or as .xlsx")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    check_size(source, text.count("\n"), MOST_CELLS, "cells")
+    return pl.Series([text]).str.split("\n")[0]
+
+
+def _likeliest_separator(lines: pl.Series) -> str:
+    """The one that frees most numbers. `csv.Sniffer` is misled by titles and decimal commas."""
+    sample = lines.filter(lines != "").head(_SAMPLE_LINES).str.slice(0, _SAMPLE_WIDTH).to_list()
+
+    def merit(separator: str) -> tuple[int, int]:
+        rows = [
+            next(csv.reader([line.strip()], delimiter=separator, skipinitialspace=True))
+            for line in sample
+        ]
+        rows = [row for row in rows if len(row) > 1]
+        return sum(bool(_NUMBER.fullmatch(cell)) for row in rows for cell in row), len(rows)
+
+    merits = {separator: merit(separator) for separator in SEPARATORS.values()}
+    numbers_between_spaces, spaced_rows = merits.pop(" ")
+    best = max(merits, key=merits.__getitem__)
+    if merits[best][0] == 0 and numbers_between_spaces >= spaced_rows > len(sample) / 2:
+        return best if merits[best][1] >= spaced_rows else " "
+    return best if merits[best][1] else ","
+
+
+def _split(lines: pl.Series, source: str, separator: str) -> Cells:
+    if separator == " ":
+        lines = lines.str.strip_chars().str.replace_all(r"[ \t]+", " ")
+    widths = lines.str.count_matches(separator, literal=True).to_numpy().astype(np.int64) + 1
+    check_size(source, widths.max(), MOST_COLUMNS, "columns")
+    check_size(source, widths.sum(), MOST_CELLS, "cells")
+    starts = np.cumsum(widths) - widths
+    plain, kept = lines, np.ones(len(lines), bool)
+    extra: list[str] = []
+    if lines.str.contains('"', literal=True).any():
+        sign = rf"\x{{{ord(separator):x}}}"
+        cell = rf'(?: *"[^"{sign}]*" *|[^"{sign}]*)'  # its quotes, if any, protect nothing
+        hard = ~lines.str.contains(f"^{cell}(?:{sign}{cell})*$")
+        plain, end = lines.str.replace_all('"', "", literal=True), widths.sum()
+        for first, last, row in _quoted_rows(lines, hard.arg_true().to_list(), source, separator):
+            starts[first], widths[first] = end + len(extra), len(row)
+            kept[first + 1 : last] = False
+            extra += row
+    text = plain.str.split(separator).explode()
+    if extra:
+        text = pl.concat([text, pl.Series(extra, dtype=pl.String)], rechunk=True)
+    return Cells(source, text, starts[kept], widths[kept], np.flatnonzero(kept) + 1, separator)
+
+
+def _quoted_rows(
+    lines: pl.Series, hard: list[int], source: str, separator: str
+) -> Iterator[tuple[int, int, list[str]]]:
+    """The first line, the line after the last, and the cells of each row that starts in `hard`."""
+    text = lines.to_list() if hard else []
+    position = 0
+
+    def feed() -> Iterator[str]:
+        nonlocal position
+        while position < len(text):
+            position += 1
+            yield text[position - 1] + "\n"
+        raise csv.Error  # the reader wants more only if a quote is open
+
+    reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True)
+    for first in hard:
+        if first >= position:
+            position = first
+            try:
+                row = next(reader)
+            except csv.Error as error:
+                raise InputError(
+                    f'{source}: line {first + 1} opens a quote (") that is not closed'
+                ) from error
+            yield first, position, row

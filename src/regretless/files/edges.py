@@ -1,0 +1,93 @@
+"""Read a graph from a list of its edges."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from regretless.base import checks
+from regretless.base.errors import InputError
+from regretless.files.atomic import FilePath
+from regretless.files.cells import Cells, tidy
+from regretless.files.layout import HEAD_ROWS, body, row_on_line
+from regretless.files.sources import load, source_name
+from regretless.files.table import Table, folded, some
+
+_TITLES = {
+    "edge": ("edge", "edge id", "id", "name"),
+    "source": ("source", "from"),
+    "target": ("target", "to"),
+}
+
+
+@dataclass(frozen=True)
+class Edges:
+    names: tuple[str, ...]  # which name the columns of the table of losses
+    pairs: list[tuple[str, str]]  # each edge's source and target
+
+
+def read_edges(
+    path: FilePath,
+    separator: str | None = None,
+    sheet: str | int | None = None,
+    header_line: int | None = None,
+) -> Edges:
+    """The columns `edge`, `source` and `target` of a file, with options as for `read_table`."""
+    source, content = source_name(path), load(path, separator, sheet)
+    if isinstance(content, Cells):
+        columns, lines = _text_columns(content, header_line)
+    else:
+        places = _places(content.columns) or _refuse(source, content.columns)
+        columns, lines = [content.to_series(place).to_list() for place in places], None
+    names, sources, targets = ids = [list(map(_identifier, column)) for column in columns]
+    if not names:
+        raise InputError(f"{source} has a header but no rows")
+    where = Table(np.empty((0, 3)), tuple(_TITLES), source=source, lines=lines).where
+    for column, cells in enumerate(ids):
+        if "" in cells:
+            raise InputError(f"{where(cells.index(''), column)} is empty")
+    seen: dict[str, int] = {}
+    for row, name in enumerate(names):
+        if seen.setdefault(name, row) != row:
+            raise InputError(f"{where(row)}: the edge {name!r} is also in row {seen[name] + 1}")
+    return Edges(tuple(names), list(zip(sources, targets, strict=True)))
+
+
+def _places(header: list[str]) -> list[int] | None:
+    names = [folded(name) for name in header]
+    found = [[names.index(name) for name in known if name in names] for known in _TITLES.values()]
+    return [places[0] for places in found] if all(found) else None
+
+
+def _refuse(source: str, header: list[str]) -> Any:
+    raise InputError(f"{source} needs the columns edge, source and target; it has {some(header)}")
+
+
+def _text_columns(cells: Cells, header_line: int | None) -> tuple[list[list[str]], np.ndarray]:
+    if not len(cells):
+        raise InputError(f"{cells.source} is empty")
+    rows = list(range(min(len(cells), HEAD_ROWS)))
+    if header_line is not None:
+        rows = [row_on_line(cells, checks.whole("header_line", header_line))]
+    widest = max(rows, key=lambda row: np.count_nonzero(cells.row_kinds(row)))
+    header = next((row for row in rows if _places(cells.row_text(row))), widest)
+    names = cells.row_text(header)
+    places = _places(names) or _refuse(cells.source, names)
+    end = len(cells)
+    while end > header + 2 and _is_note(cells.row_text(end - 1), places):
+        end -= 1
+    layout = body(cells, names, header + 1, end)
+    return [cells.at(layout.starts + place) for place in places], layout.lines
+
+
+def _is_note(row: list[str], places: list[int]) -> bool:
+    """Whether a last row is a sentence, as against an edge with an end left out."""
+    incomplete = not all(place < len(row) and row[place] for place in places)
+    return incomplete and bool(re.search(r"^```|^#|\S \S+ \S|: |(?i:^total$)", row[0]))
+
+
+def _identifier(cell: Any) -> str:
+    """As a user would type it: 1221.0 is 1221, and 007 keeps its zeros."""
+    text = "" if cell is None or cell != cell else tidy(str(cell).strip())
+    return re.sub(r"^(-?\d+)\.0$", r"\1", text)

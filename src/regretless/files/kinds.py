@@ -1,0 +1,22 @@
+"""What a cell can hold. The patterns suit both Python's `re` and Polars."""
+
+# In this order, so that "is filled" and "is not a number" are single comparisons.
+BLANK, MISSING, NUMBER, FLAG, GARBLED, DATE, WORD = range(7)
+
+MISSING_MARKS = frozenset(
+    {"na", "n/a", "n.a.", "n.a", "nan", "nd", "n/d", "n.d.", "null", "none", "nil", "missing"}
+    | {"-", "--", "---", "–", "—", ".", "..", "...", "…", "?", ":", "<na>", "\\n", "k.a."}
+    | {"#n/a", "#na", "#n/a n/a", "#nv", "#n/d", "#n/b"}  # Excel's, in several languages
+)
+FLAGS = {"true": 1.0, "false": 0.0}
+
+DATE_PATTERN = (
+    r"(?i)^(?:\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.](?:\d\d|\d{4})(?:$|[ T,])|\d\d?:\d\d"
+    r"|\d{4}[-/ ]?[WQM]\d|\d{4}[-/]\d\d?$|\d\d?[-/]\d\d(?:\d\d)?$|\d\d?\.\d\d?\.$|Q[1-4][-/ ]\d"
+    r"|(?:[a-z]{3,9},? )?(?:\d\d?\.?[- ]?)?"
+    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?[- ]\d)"
+)
+GARBLED_PATTERN = r"^[-+]?[.,]*\d[\d.,]*$"  # meant as a number, such as 12..5
+
+# Text that a spreadsheet would run starts like this, in a cell or after another locale's separator.
+FORMULA_PLACE, FORMULA_START = r"(^|[;\t\r\n])", r"""([\s"]*[-=+@＝＋－＠])"""

@@ -1,0 +1,197 @@
+"""Find the table in a file: its header under any titles, and its last row above any notes."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from regretless.base.errors import InputError
+from regretless.files.cells import Cells
+from regretless.files.kinds import BLANK, DATE, GARBLED, NUMBER, WORD
+from regretless.files.roles import label_word
+from regretless.files.table import quoted
+
+HEAD_ROWS = 200  # the header is looked for among these
+_SUMMARY = re.compile(
+    r"(?i)(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt|average|avg|mean|mittelwert|moyenne"
+    r"|median|min|max|count|std)\s*:?"
+)
+
+
+@dataclass
+class Layout:
+    names: list[str]  # "" where a column has none
+    starts: np.ndarray  # of the rows of data, among the cells
+    lines: np.ndarray
+
+
+def find_layout(cells: Cells, header_line: int | None) -> Layout:
+    if not len(cells):
+        raise InputError(f"{cells.source} is empty")
+    if header_line is None:
+        header, first = _find_header(cells)
+    elif header_line == 0:
+        header, first = None, 0
+    else:
+        header = row_on_line(cells, header_line)
+        first = _below_units(cells, header)
+    if header is None:
+        width = max(_reach(cells, row) for row in range(first, min(len(cells), HEAD_ROWS)))
+        names = [str(column + 1) for column in range(width)]
+        cells.note("no header, so the columns are named 1, 2, ...; --header-line overrides this")
+    else:
+        names = _names(cells, header, first)
+    if top := first if header is None else header:
+        cells.note(f"skipped what is above line {cells.lines[top]}")
+    return body(cells, names, first, _end_of_data(cells, first, len(names)))
+
+
+def row_on_line(cells: Cells, line: int) -> int:
+    if line not in cells.lines:
+        raise InputError(f"{cells.source}: line {line} is empty, so it cannot be the header")
+    return int(np.searchsorted(cells.lines, line))
+
+
+def body(cells: Cells, names: list[str], first: int, end: int) -> Layout:
+    """The rows from `first` up to `end`, once each is known to have a cell for every name."""
+    if first >= end:
+        raise InputError(f"{cells.source} has a header but no rows")
+    if end < len(cells):
+        text = next(filter(None, cells.row_text(end)), "")
+        cells.note(f"skipped line {cells.lines[end]} ({quoted(text)}) and what is below it")
+    starts, counts = cells.starts[first:end], cells.counts[first:end]
+    named = max((column + 1 for column, name in enumerate(names) if name), default=len(names))
+    ragged = counts < named
+    if len(long := np.flatnonzero(counts > len(names))):
+        filled = np.concatenate([[0], np.cumsum(cells.kinds != BLANK)])
+        ragged[long] = filled[(starts + counts)[long]] > filled[starts[long] + len(names)]
+    if ragged.any():
+        row = first + int(ragged.argmax())
+        advice = (
+            "Leave a missing value empty between its separators"
+            if cells.counts[row] < named
+            else "Put quotes round a cell that holds the separator, or give --separator"
+        )
+        raise InputError(
+            f"{cells.source}: line {cells.lines[row]} does not have the table's {named} columns: "
+            f"it has {cells.counts[row]}. {advice}"
+        )
+    return Layout(names[: counts.min()], starts, cells.lines[first:end])
+
+
+def _count(cells: Cells, row: int, *kinds: int) -> int:
+    return sum(int(np.count_nonzero(cells.row_kinds(row) == kind)) for kind in kinds)
+
+
+def _reach(cells: Cells, row: int) -> int:
+    """How many columns there are up to the row's last filled cell."""
+    return int(np.flatnonzero(cells.row_kinds(row))[-1]) + 1
+
+
+def _filled(cells: Cells, row: int) -> int:
+    return int(np.count_nonzero(cells.row_kinds(row)))
+
+
+def _is_words(cells: Cells, row: int) -> bool:
+    return _count(cells, row, WORD) > 0 and not _count(cells, row, NUMBER, GARBLED)
+
+
+def _find_header(cells: Cells) -> tuple[int | None, int]:
+    """The header's row, if there is one, and the first row of data."""
+    head = range(min(len(cells), HEAD_ROWS))
+    data = [row for row in head if _count(cells, row, NUMBER)]
+    # A typical cell's row, as titles and export details can outnumber the rows of a short table.
+    reaches = np.sort([_reach(cells, row) for row in data or head])
+    reach = reaches[np.searchsorted(np.cumsum(reaches), reaches.sum() / 2, side="right")]
+    top = next(row for row in head if _reach(cells, row) >= reach)
+    if not _is_words(cells, top) and not _names_are_numbers(cells, top):
+        above = [row for row in range(top) if _is_words(cells, row)]
+        header = max(reversed(above), key=lambda row: _filled(cells, row), default=None)
+        if header is None or (_filled(cells, header) == 1 and reach > 2):
+            return None, top
+        return header, _below_units(cells, header)
+    stack = [top]  # titles, groups and units repeat themselves or leave gaps, and names do not
+    while data and stack[-1] + 1 in head and _is_heading(cells, stack[-1] + 1, top):
+        stack.append(stack[-1] + 1)
+    header = max(stack, key=lambda row: (len(set(cells.row_text(row)) - {""}), row * (reach == 1)))
+    return header, _below_units(cells, header)
+
+
+def _is_heading(cells: Cells, row: int, top: int) -> bool:
+    return (
+        _is_words(cells, row)
+        and not _count(cells, row, DATE)
+        and _count(cells, row, WORD) >= max(2, _filled(cells, top) // 2)
+    )
+
+
+def _below_units(cells: Cells, header: int) -> int:
+    row = header + 1
+    if row + 1 < len(cells) and _is_words(cells, row) and _count(cells, row + 1, NUMBER):
+        words = [cell for cell in cells.row_text(row) if cell]
+        bracketed = all(word[0] in "([" for word in words)
+        above_numbers = _words_above(cells, row, NUMBER)
+        if not _count(cells, row, DATE) and (above_numbers > 1 or bracketed):
+            cells.note(f"skipped line {cells.lines[row]}, taken for units ({quoted(words[-1])})")
+            return row + 1
+    return row
+
+
+def _words_above(cells: Cells, row: int, kind: int) -> int:
+    upper, lower = cells.row_kinds(row), cells.row_kinds(row + 1)
+    return int(np.count_nonzero((upper[: len(lower)] == WORD) & (lower[: len(upper)] == kind)))
+
+
+def _names_are_numbers(cells: Cells, row: int) -> bool:
+    """Whether a row with numbers is a header, as `week,1,2,3` is, or pandas' `0,1,2`."""
+    text = cells.row_text(row)
+    if label_word(text[0]) and not text[0].isdigit():
+        return True
+    if row + 1 == len(cells):
+        return _count(cells, row, WORD) > _count(cells, row, NUMBER)
+    numbered = text[1:] if cells.row_kinds(row)[0] in (BLANK, WORD) else text
+    if numbered and numbered == [str(column) for column in range(len(numbered))]:
+        below = cells.row_text(row + 1)
+        if len(numbered) > 2 or not text[0] or not all(cell.isdigit() for cell in below):
+            return True
+    if not text[0] and cells.row_kinds(row + 1)[0] >= DATE:
+        return True
+    over_data = _words_above(cells, row, NUMBER) + _words_above(cells, row, DATE)
+    return over_data > (0 if cells.row_kinds(row)[0] == WORD else 1)
+
+
+def _names(cells: Cells, header: int, first: int) -> list[str]:
+    names = cells.row_text(header)
+    names[0] = re.sub(r"^#\s+(?=\S)", "", names[0])  # as NumPy writes a header
+    if cells.separator == " " and names[0] == "#":
+        del names[0]
+    rows = slice(first, first + HEAD_ROWS)
+    if len(names) > 1 and first < len(cells) and (cells.counts[rows] == len(names) + 1).all():
+        starts = cells.starts[rows]
+        counts_up = np.array_equal(cells.numbers[starts], np.arange(len(starts)) + 1)
+        if counts_up and cells.kinds[starts + len(names)].any() and not label_word(names[0]):
+            return ["", *names]  # R gives its row numbers no cell in the header
+    return names
+
+
+def _end_of_data(cells: Cells, first: int, width: int) -> int:
+    end = len(cells)
+    while end > max(first + 1, len(cells) - HEAD_ROWS) and _is_footer(cells, end - 1, first, width):
+        end -= 1
+    return end
+
+
+def _is_footer(cells: Cells, row: int, first: int, width: int) -> bool:
+    kinds = cells.row_kinds(row)
+    column = int(np.flatnonzero(kinds)[0])
+    if kinds[column] != WORD:
+        return False
+    text = cells.row_text(row, column + 1)[column]
+    if _SUMMARY.fullmatch(text) or text.startswith(("```", "# ")):
+        return True
+    model = cells.row_text(first, column + 1)[-1]
+    sentence = text.count(" ") > model.count(" ") + 1 or ": " in text or text.endswith(":")
+    if _count(cells, row, NUMBER):
+        return sentence and _filled(cells, row) <= width / 2 + 0.5
+    among_words = cells.row_kinds(first)[: column + 1][-1] == WORD
+    return sentence or (width > 1 and column == 0 and not among_words and text[0] != "#")

@@ -1,0 +1,155 @@
+"""Tell the columns that label the rows from the columns of numbers.
+
+Only a column's name, its place and its first rows decide, so later rows change nothing.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from enum import Enum
+
+import numpy as np
+
+from regretless.files.kinds import DATE, FLAG, GARBLED, NUMBER, WORD
+
+FIRST_ROWS = 8
+_SHORTEST_COUNT = 4  # 1, 2, 3 under an unknown name could well be forecasts
+
+# From the coarsest to the finest, which is the order in which they make up a label.
+_WORDS = {
+    "date": "date datetime timestamp datum fecha ds dt ts unixtime yyyymmdd yyyymm zeitstempel",
+    "year": "year yr jahr annee ano anno jaar",
+    "quarter": "quarter qtr quartal trimestre",
+    "month": "month monat mois mes mese maand",
+    "week": "week wk woche kw semaine semana settimana",
+    "day": "day weekday dow doy tag jour dia giorno dag",
+    "time": "time zeit uhrzeit temps tiempo tijd",
+    "hour": "hour hr stunde heure hora ora uur",
+    "minute": "minute",
+    "count": "round row step timestep period index idx id trial iteration iter epoch episode obs "
+    "observation runde periode periodo ronda",
+    "short": "t n no nr num number #",
+    "note": "note notes comment comments remark remarks kommentar bemerkung commentaire",
+}
+_MEANING = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
+_FILLERS = {"of", "the", "iso", "calendar", "fiscal", "utc", "local", "start", "end", "ending"}
+_CALENDAR = {"quarter": 4, "month": 12, "week": 53, "day": 366, "hour": 24, "minute": 59}
+_UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
+
+
+class Role(Enum):
+    NUMBERS = 1
+    LABEL = 2  # says which row this is
+    ASIDE = 3  # notes and the like
+    EMPTY = 4  # no name and no cells
+
+
+def is_unnamed(name: str) -> bool:
+    return bool(_UNNAMED.fullmatch(name))
+
+
+def label_word(name: str) -> str | None:
+    """What kind of label a column's name announces, if any.
+
+    >>> [label_word(name) for name in ("Week No.", "orderDate", "last_week")]
+    ['week', 'date', None]
+    """
+    plain = re.sub(r"(?<=[a-z])(?=[A-Z])|[(\[].*", " ", name[:100])
+    plain = unicodedata.normalize("NFKD", plain).casefold()
+    words = re.findall(r"[^\W_]+|#", re.sub("[\u0300-\u036f]", "", plain))
+    words = [word for word in words if word not in _FILLERS]
+    meanings = [_MEANING.get(word) for word in words]
+    if words and (meanings[-1] == "date" or words[-1] == "id"):
+        return meanings[-1]
+    if not meanings or None in meanings:
+        return None
+    return next((meaning for meaning in meanings if meaning != "short"), "short")
+
+
+def coarseness(name: str, holds_dates: bool) -> int:
+    """A label's place when several are joined."""
+    order = list(_WORDS)
+    return order.index(label_word(name) or ("date" if holds_dates else "count"))
+
+
+def column_roles(names: Sequence[str], numbers: np.ndarray, kinds: np.ndarray) -> list[Role]:
+    """`numbers` and `kinds` have a row for each row of the table."""
+    head = numbers[:FIRST_ROWS]
+    counts_up = (np.diff(head, axis=0) == 1).all(axis=0) & (head[0] == np.floor(head[0]))
+    plain = kinds.max(axis=0) <= NUMBER
+    roles: list[Role] = []
+    leading = True  # no column of numbers is to the left
+    for column, name in enumerate(names):
+        word = label_word(name)
+        if is_unnamed(name):
+            filled = kinds[:, column].any()
+            role = (Role.LABEL if leading else Role.ASIDE) if filled else Role.EMPTY
+        elif word == "note":
+            role = Role.ASIDE
+        elif word and _fits_name(word, head[:, column], leading):
+            role = Role.LABEL
+        elif not plain[column] and _is_text(kinds[:, column], column):
+            dated = (kinds[:FIRST_ROWS, column] == DATE).any()
+            role = Role.LABEL if leading or dated else Role.ASIDE
+        elif (counts_up[column] or column == 0) and _is_counter(head[:, column], names, column):
+            role = Role.LABEL
+        else:
+            role = Role.NUMBERS
+        leading &= role is not Role.NUMBERS
+        roles.append(role)
+    if Role.NUMBERS not in roles:  # true and false are losses only where nothing else is
+        flags = kinds.max(axis=0) == FLAG
+        return [Role.NUMBERS if flag else role for flag, role in zip(flags, roles, strict=True)]
+    return roles
+
+
+def _fits_name(word: str, head: np.ndarray, leading: bool) -> bool:
+    """Whether the values bear the name out: an expert may be called `index`, `week` or `t`."""
+    values = head[~np.isnan(head)]
+    if word == "date" or (not len(values) and word != "short"):
+        return True
+    whole, rising = (values == np.floor(values)).all(), (np.diff(values) > 0).all()
+    if word == "short":
+        return bool(leading and rising and whole and len(values))
+    if leading:
+        return bool(whole or (rising and word in ("time", "year")))
+    if word == "year":
+        return bool(whole and values.min() >= 1000 and values.max() < 2200)
+    in_calendar = values.min() >= 0 and values.max() <= _CALENDAR.get(word, -1)
+    return bool(whole and (in_calendar or word == "count" or (rising and len(values) > 2)))
+
+
+def _is_text(kinds: np.ndarray, column: int) -> bool:
+    """Whether it is text, as against numbers with some bad cells."""
+    filled = kinds[kinds >= NUMBER][:FIRST_ROWS]
+    numeric = np.isin(filled, (NUMBER, GARBLED))
+    if column and numeric.any() and np.isin(filled[~numeric], WORD).all():
+        rest = np.count_nonzero(kinds == NUMBER) >= np.count_nonzero(kinds == WORD)
+        return not (numeric[0] or rest)
+    return 2 * np.count_nonzero(kinds == NUMBER) < np.count_nonzero(
+        (kinds >= NUMBER) & (kinds != GARBLED)
+    )
+
+
+def _is_counter(head: np.ndarray, names: Sequence[str], column: int) -> bool:
+    """Whether values under an unknown name count the rows, or are dates like 20240131."""
+    if len(names) == 1 or _has_sibling(names, column):
+        return False
+    steps = np.diff(head)
+    if column == 0 and (steps >= 0).all() and all(map(_is_packed_date, head)):
+        return True
+    enough = len(head) >= (FIRST_ROWS if column else _SHORTEST_COUNT)
+    return bool(enough and (steps == 1).all() and head[0] == np.floor(head[0]))
+
+
+def _is_packed_date(value: float) -> bool:
+    return bool(re.fullmatch(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])\.0", str(value)))
+
+
+def _has_sibling(names: Sequence[str], column: int) -> bool:
+    """Whether a neighbour is named in the same series, as in a, b, c or model1, model2."""
+    stems = [
+        re.sub(r"\d+|(?<![^\W_])[^\W\d_](?![^\W_])", "*", name)
+        for name in (names[column], *names[max(column - 1, 0) : column + 2])
+    ]
+    return "*" in stems[0] and stems.count(stems[0]) > 2 and not names[column].isdigit()

@@ -1,0 +1,59 @@
+"""Open a file or standard input, and tell its kind by its content."""
+
+import os
+import sys
+from pathlib import Path
+
+import polars as pl
+
+from regretless.base.errors import InputError
+from regretless.files.atomic import FilePath
+from regretless.files.binary import is_parquet, is_workbook, parquet_frame, sheet_cells
+from regretless.files.cells import Cells
+from regretless.files.delimited import SEPARATORS, split_text
+from regretless.files.limits import MOST_BYTES, check_size
+
+
+def source_name(path: FilePath) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path must be a file's name, or - for standard input, not {path!r}")
+    return "standard input" if os.fspath(path) == "-" else os.fspath(path)
+
+
+def load(path: FilePath, separator: str | None, sheet: str | int | None) -> Cells | pl.DataFrame:
+    """The cells of text or of a workbook, or the frame of a Parquet file."""
+    source, sign = source_name(path), _separator_sign(separator)
+    raw = _read_bytes(path, source)
+    if is_workbook(raw):
+        return sheet_cells(raw, source, sheet)
+    return parquet_frame(raw, source) if is_parquet(raw) else split_text(raw, source, sign)
+
+
+def _separator_sign(separator: str | None) -> str | None:
+    if separator is None:
+        return None
+    sign = {**SEPARATORS, "\\t": "\t"}.get(str(separator).lower(), str(separator))
+    if len(sign) != 1 or sign in '"\r\n\0' or not sign.isascii():
+        raise InputError(
+            f"separator must be one character, or one of {', '.join(SEPARATORS)}, not {separator!r}"
+        )
+    return sign
+
+
+def _read_bytes(path: FilePath, source: str) -> bytes:
+    try:
+        if os.fspath(path) == "-":
+            raw = sys.stdin.buffer.read(MOST_BYTES + 1)
+        else:
+            with Path(path).expanduser().open("rb") as stream:
+                size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
+                check_size(source, size, MOST_BYTES, "bytes")
+                raw = stream.read(size or MOST_BYTES + 1)
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"cannot read {source}: {getattr(error, 'strerror', error)}") from error
+    check_size(source, len(raw), MOST_BYTES, "bytes")
+    if not raw:
+        raise InputError(f"{source} is empty")
+    return raw
