@@ -30,3 +30,4 @@ from .games.actions.subsets import Subsets as Subsets
 from .games.actions.trees import SpanningTrees as SpanningTrees
 from .files.edges import read_edges as read_edges
 from .files.reading import read_table as read_table
+from .runs.run import Comparison as Comparison

@@ -5,10 +5,11 @@ import json
 import logging
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from regretless.base.errors import InputError
 from regretless.base.progress import Progress
 from regretless.display.words import printable
 
@@ -67,21 +68,41 @@ def progress_bar(title: str) -> Iterator[Progress]:
             bar.stop()
 
 
-def deliver(
-    result: "Result", as_json: bool, out: Path | None = None, report: Path | None = None
-) -> None:
-    """Write the files that were asked for, then print the result."""
+def check_outputs(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> None:
+    """Refuse, before any work, a file to write that has no folder or would replace another."""
+    taken = [path.resolve() for path in inputs if path is not None]
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(f"{path} is given twice, and writing it would destroy its content")
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            reason = "it is a folder" if path.is_dir() else "its folder does not exist"
+            raise InputError(f"cannot write {path}: {reason}")
+        taken.append(path.resolve())
+
+
+def write(result: "Result", out: Path | None, report: Path | None) -> None:
     if out is not None:
         from regretless.files.writing import write_csv
 
         write_csv(out, result.columns())
     if report is not None:
         result.report(report)
+
+
+def show(result: "Result", as_json: bool) -> None:
     if as_json:
         print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
         from rich.console import Console
 
-        from regretless.display.terminal import show
+        from regretless.display import terminal
 
-        show(result.summary(), Console(width=None if sys.stdout.isatty() else 120))
+        terminal.show(result.summary(), Console(width=None if sys.stdout.isatty() else 120))
+
+
+def deliver(
+    result: "Result", as_json: bool, out: Path | None = None, report: Path | None = None
+) -> None:
+    """Write the files that were asked for, then print the result."""
+    write(result, out, report)
+    show(result, as_json)

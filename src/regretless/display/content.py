@@ -1,5 +1,6 @@
 """What a result says about itself, as plain data. The rest of this folder draws it."""
 
+import numbers
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -14,6 +15,9 @@ class Listing:
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
+
+    def is_numeric(self, column: int) -> bool:
+        return any(isinstance(row[column], numbers.Real) for row in self.rows)
 
 
 @dataclass(frozen=True)

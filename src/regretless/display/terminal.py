@@ -1,8 +1,6 @@
 """A summary as text."""
 
 import io
-import numbers
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -40,8 +38,7 @@ def _text(words: str, style: str = "") -> Text:
 def _table(listing: Listing) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, title in enumerate(listing.header):
-        cells: list[Any] = [row[index] for row in listing.rows]
-        numeric = any(isinstance(value, numbers.Real) for value in cells)
+        numeric = listing.is_numeric(index)
         table.add_column(_text(title), justify="right" if numeric else "left", overflow="fold")
     for row in listing.rows:
         table.add_row(*(_text(cell(value)) for value in row))

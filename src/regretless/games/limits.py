@@ -24,6 +24,7 @@ class Limits:
     high: float
     declared: bool
     per_action: bool
+    noun: str = "loss"
 
     @classmethod
     def of(
@@ -47,17 +48,17 @@ class Limits:
     def complaint(self, loss: float) -> str:
         """Why this loss is refused."""
         if math.isnan(loss):
-            return "the loss is missing or not a number"
+            return f"the {self.noun} is missing or not a number"
         if math.isinf(loss):
-            return f"the loss is {loss}"
+            return f"the {self.noun} is {loss}"
         if self.declared:
             return (
-                f"the loss {loss!r} is outside the range [{self.low:g}, {self.high:g}]; state the "
-                "true range (loss_range, --range), or use auto, which needs none"
+                f"the {self.noun} {loss!r} is outside the range [{self.low:g}, {self.high:g}]; "
+                "state the true range (loss_range, --range), or use auto, which needs none"
             )
         if loss < self.actions.least_loss:
-            return f"the loss {loss!r} is negative, which a graph with cycles does not allow"
-        return f"the loss {loss!r} is past the limit of ±{checks.LARGEST_LOSS:g}"
+            return f"the {self.noun} {loss!r} is negative, which a graph with cycles does not allow"
+        return f"the {self.noun} {loss!r} is past the limit of ±{checks.LARGEST_LOSS:g}"
 
     def check_table(self, table: Table) -> None:
         """Refuse the first cell or row that breaks the limits."""

@@ -34,6 +34,7 @@ class Learner(Saveable):
     exact_mean = True  # whether `weights()` is exactly the mean of the draws
     positional = True  # False disowns the rule's `jump`, if it has one
     symmetric = True  # whether reordering the coordinates only reorders the weights
+    stop_probability: float | None = None  # set where the bound is a mean over a random stop
     bound_basis = ""  # a sentence: where the bound comes from, and if it is proved or checked
 
     def __init__(
@@ -184,6 +185,14 @@ class Learner(Saveable):
                 del records[key]
                 self.bound_lapse = "some decisions expired without feedback"
             return len(keys)
+
+    def reseed(self, seed: int | None) -> None:
+        """Make future draws follow this seed, as copies sent to several workers need."""
+        with self.lock:
+            counters = [array for array in self._arrays().values() if array.dtype == np.uint64]
+            for stream, counter in enumerate(counters):
+                own = counter is self._random.counter
+                counter[:] = seeded(seed, 0 if own else 2 + stream).counter
 
     def past_horizon(self, more: int = 1) -> InputError:
         return InputError(

@@ -6,15 +6,15 @@ import numpy as np
 
 from regretless.base.arrays import Floats
 from regretless.base.errors import InputError
-from regretless.base.jit import call
+from regretless.base.jit import bind
 from regretless.base.progress import Progress, unwatched
 from regretless.files.frames import as_table
 from regretless.files.table import Table
 from regretless.learners.foreign import as_learner
 from regretless.learners.learner import Learner
-from regretless.learners.player import Player, Turn
+from regretless.learners.player import MeanTurn, Player, Turn
 from regretless.runs.chunks import chunks
-from regretless.runs.ledger import Ledger, Trace, empty_ledger, empty_trace
+from regretless.runs.ledger import Ledger, Recorder, empty_ledger, recorder
 from regretless.runs.run import Run
 
 
@@ -47,16 +47,21 @@ def carry_on(
     """`replay`, adding to a ledger that already holds `counted` rounds."""
     actions = learner.actions
     with learner.all_or_nothing():
-        table = _checked(learner, table)
+        table = checked(learner, table)
         learner.names = learner.names or table.names
-        trace = empty_trace(len(table), actions.dimension, actions.most_ones, history)
+        if len(table) and learner.open_decisions:
+            learner.bound_lapse = "rounds were replayed while decisions were open"
+        turn = learner.turn
+        drawn = 0 if isinstance(turn, MeanTurn) else actions.most_ones
+        record = recorder(len(table), actions.dimension, drawn, history)
+        play = bind(_play_rows, learner.player, turn, ledger, record, like=(np.empty((0, 0)), 0))
         for start, stop in chunks(len(table), actions.dimension, progress):
-            rows = np.require(table.values[start:stop], np.float64, ["C", "A"])
-            call(_play_rows, learner.player, learner.turn, ledger, trace, rows, start)
-        return Run.of(learner, table, ledger, trace, counted)
+            play(np.require(table.values[start:stop], np.float64, ["C", "A"]), start)
+        return Run.of(learner, table, ledger, record, counted)
 
 
-def _checked(learner: Learner, table: Table) -> Table:
+def checked(learner: Learner, table: Table) -> Table:
+    """The table in the learner's column order, if the learner can play all of it."""
     if learner.names and table.names:
         table = table.select(learner.names)
     wanted, found = learner.actions.dimension, table.values.shape[1]
@@ -66,20 +71,18 @@ def _checked(learner: Learner, table: Table) -> Table:
         raise learner.past_horizon(len(table))
     if len(table):
         learner.limits.check_table(table)
-        if learner.open_decisions:
-            learner.bound_lapse = "rounds were replayed while decisions were open"
     return table
 
 
 def _play_rows(
-    player: Player, turn: Turn, ledger: Ledger, trace: Trace, rows: Floats, first: int
+    player: Player, turn: Turn, ledger: Ledger, record: Recorder, rows: Floats, first: int
 ) -> None:
-    mark = trace.next_mark()
-    for t in range(len(rows)):
-        if first + t == mark:
-            trace.before(player.weights)
-        cost = turn.play(player, rows[t])
-        ledger.add(cost, rows[t])
-        if first + t == mark:
-            trace.after(cost, ledger, player.draw.action[: player.draw.size()])
-            mark = trace.next_mark()
+    due = record.next_due(first)
+    for t in range(first, first + len(rows)):
+        if t == due:
+            record.before(t, player.weights)
+        cost = turn.play(player, rows[t - first])
+        ledger.add(cost, rows[t - first])
+        if t == due:
+            record.after(t, cost, player.draw.action[: player.draw.size()], ledger)
+            due = record.next_due(t + 1)

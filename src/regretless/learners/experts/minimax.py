@@ -177,6 +177,7 @@ class Minimax(Learner):
             stop_probability = checks.real(
                 "stop_probability", stop_probability, 1e-15, 1, ends="[)"
             )
+        self.stop_probability = stop_probability
         rule, self._value, self.bound_basis = _best_rule(
             experts.dimension, self.horizon, stop_probability, self.limits.width
         )

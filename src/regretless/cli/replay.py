@@ -1,0 +1,113 @@
+"""`regretless replay`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from regretless.base.errors import InputError
+from regretless.cli import console
+from regretless.cli.options import Json, Learners, Report
+from regretless.cli.reading import DETECT, Columns, File, Reading, column_names
+
+
+def replay(
+    file: File = None,
+    /,
+    *,
+    learner: Learners = None,
+    columns: Columns = None,
+    loss_range: Annotated[
+        tuple[float, float] | None, Parameter(name="--range", allow_leading_hyphen=True)
+    ] = None,
+    gains: bool = False,
+    horizon: int | None = None,
+    choose: int | None = None,
+    rank: bool = False,
+    graph: Path | None = None,
+    source: Annotated[str | None, Parameter(name="--from")] = None,
+    target: Annotated[str | None, Parameter(name="--to")] = None,
+    tree: bool = False,
+    feedback: Literal["full", "semi", "bandit"] | None = None,
+    adversary: Literal["linf", "l2"] | None = None,
+    seed: int | None = None,
+    example: str | None = None,
+    state: Path | None = None,
+    out: Path | None = None,
+    report: Report = None,
+    as_json: Json = False,
+    reading: Reading = DETECT,
+) -> None:
+    """Play learners through a table of losses, and say what to use next.
+
+    Parameters
+    ----------
+    loss_range
+        The least and the greatest possible loss. Learners that need one assume 0 and 1.
+    gains
+        The table holds gains, so more is better.
+    horizon
+        How many rounds the game will have in all. It is never taken from the file's length.
+    choose
+        Choose this many columns a round.
+    rank
+        Rank n items. The n x n columns are the first item at each position, then the second.
+    graph
+        An edge list with the columns edge, source and target. Its edges name the table's columns.
+    source
+        The node where a route starts.
+    target
+        The node where a route ends.
+    tree
+        Choose a spanning tree of the graph.
+    feedback
+        What a learner sees: every loss (the default), those it chose, or only their sum.
+    adversary
+        Whether the range bounds each loss (linf, the default) or each action's total too (l2).
+    seed
+        For the learners' draws. The default is 0.
+    example
+        Use built-in data: polls or roads.
+    state
+        Go on from this saved state, count only new rows, and save it again.
+    out
+        Write each round's loss and weights to this CSV file.
+    """
+    if (file is None) == (example is None):
+        raise InputError("give either a FILE of losses or --example polls")
+    console.check_outputs([file, graph], [state, out, report])
+
+    from regretless.runs import examples
+    from regretless.runs.jobs import open_job
+    from regretless.runs.replay_job import Request, replay_job
+
+    edges = None if graph is None else reading.edges(graph)
+    request = Request(
+        learner=learner,
+        columns=column_names(columns),
+        range=loss_range,
+        gains=gains or None,
+        horizon=horizon,
+        choose=choose,
+        rank=rank or None,
+        graph=edges,
+        source=source,
+        target=target,
+        tree=tree or None,
+        feedback=feedback,
+        adversary=adversary,
+        seed=seed,
+    )
+    notes: list[str] = []
+    with open_job(state, "replay") as job:
+        if file is None:
+            request, table, notes = examples.example(str(example), request)
+        else:
+            known = next((player.names for player in job.players.values()), None)
+            table = reading.table(file, columns, known or (edges.names if edges else ()))
+        with console.progress_bar("Replaying") as progress:
+            result = replay_job(job, state, request, table, out is not None, progress)
+        result = dataclasses.replace(result, notes=notes)
+        console.write(result, out, report)  # before the state moves on, in case a file fails
+    console.show(result, as_json)

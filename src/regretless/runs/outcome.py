@@ -1,0 +1,100 @@
+"""The figures of one learner's replay."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from regretless.base.arrays import Floats, Ints
+from regretless.base.errors import InputError
+from regretless.files.table import Table
+from regretless.games.actions.action_set import ActionSet
+from regretless.learners.learner import Learner
+from regretless.runs.ledger import Ledger, Recorder
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Outcome:
+    name: str
+    rounds: int
+    loss: float  # the expected total where the mean play is exact, else that of the actions drawn
+    best_loss: float  # of the best fixed action in hindsight
+    best_action: Ints
+    bound: float | None
+    bound_kind: str
+    bound_note: str  # where the bound comes from, or why there is none
+    weights: Floats  # to use next
+    finished: bool  # whether the horizon is reached, so that there is no next round
+    horizon: int | None
+    loss_range: tuple[float, float] | None
+    feedback: str
+    actions: ActionSet
+    names: Sequence[str]
+    labels: Sequence[Any] | None
+    label_name: str | None
+    earlier: int  # how many of `rounds` were played before this table
+    record: Recorder
+
+    @classmethod
+    def of(
+        cls, learner: Learner, table: Table, ledger: Ledger, record: Recorder, earlier: int
+    ) -> Self:
+        actions, limits, rounds = learner.actions, learner.limits, earlier + len(table)
+        best = actions.best(ledger.totals)
+        bound, note = learner.bound, learner.bound_basis
+        if learner.rounds != rounds:
+            bound, note = None, "The learner's bound is about all its rounds, not these alone."
+        elif learner.bound_lapse:
+            note = f"No theorem applies, as {learner.bound_lapse}."
+        return cls(
+            name=learner.name,
+            rounds=rounds,
+            loss=float(ledger.paid[0]),
+            best_loss=float(ledger.totals[best].sum()),
+            best_action=best,
+            bound=bound,
+            bound_kind=learner.bound_kind,
+            bound_note=note,
+            weights=learner.weights(),
+            finished=learner.finished,
+            horizon=learner.horizon,
+            loss_range=(limits.low, limits.high) if limits.declared else None,
+            feedback=learner.feedback,
+            actions=actions,
+            names=learner.names or _Numbered(actions.dimension),
+            labels=table.labels,
+            label_name=table.label_name,
+            earlier=earlier,
+            record=record,
+        )
+
+    @property
+    def regret(self) -> float:
+        return self.loss - self.best_loss
+
+    @property
+    def history(self) -> Floats:
+        """The weights used in each round: rounds x coordinates."""
+        if len(self.record.weights) != self.rounds - self.earlier:
+            raise InputError("the weights of every round are kept by replay(..., history=True)")
+        return self.record.weights
+
+    def regret_curve(self) -> tuple[Ints, Floats]:
+        """Rounds, and the regret after each against the best action up to then."""
+        best = [totals[self.actions.best(totals)].sum() for totals in self.record.marked_totals]
+        return self.earlier + self.record.marks + 1, self.record.marked_paid - np.array(best)
+
+
+class _Numbered(Sequence[str]):
+    """The names "0", "1" and so on, made only when they are read."""
+
+    def __init__(self, count: int) -> None:
+        self._indices = range(count)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self._indices[index]
+        return list(map(str, found)) if isinstance(found, range) else str(found)
