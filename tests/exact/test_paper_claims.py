@@ -9,13 +9,14 @@ from functools import cache
 
 import numpy as np
 import pytest
+from proofs import added, grid
 from scipy.optimize import linprog
 
 from regretless import paper
 from regretless.paper import COMB, PAIRS, SINGLES, TOP_TWO, TWIN_COMB, Strategy, atomic
 
 ORIGIN = (0, 0)
-GRID = list(itertools.product(range(6), repeat=2))
+STATES = list(itertools.product(range(6), repeat=2))
 HALF = Fraction(1, 2)
 
 comb_play = Strategy(COMB)
@@ -26,20 +27,12 @@ def gaps_of(totals):
     return tuple(a - b for a, b in itertools.pairwise(sorted(totals, reverse=True)))
 
 
-def gain_vectors(experts):
-    return list(itertools.product((0, 1), repeat=experts))
-
-
-def added(totals, gains):
-    return tuple(total + gain for total, gain in zip(totals, gains, strict=True))
-
-
 @cache
 def minimax_regret(totals, n):
     """The game itself, against any gains: one linear program a state."""
     if n == 0:
         return max(totals)
-    vectors = gain_vectors(len(totals))
+    vectors = grid(len(totals))
     later = [minimax_regret(tuple(sorted(added(totals, gains))), n - 1) for gains in vectors]
     return linprog(
         c=[0] * len(totals) + [1],
@@ -93,7 +86,7 @@ def test_lemmas_3_and_4_regret_comes_from_splitting_tied_leaders(experts):
 
 def test_lemma_5_comb_twin_comb_and_their_mixtures_have_one_value():
     others = [Strategy(TWIN_COMB), Strategy(lambda _, n: COMB.mix(TWIN_COMB, Fraction(1, n)))]
-    for gaps, n, other in itertools.product(GRID, range(16), others):
+    for gaps, n, other in itertools.product(STATES, range(16), others):
         assert other.value(gaps, n) == comb_play.value(gaps, n)
 
 
@@ -102,12 +95,12 @@ def arbitrary(gaps):
 
 
 def test_lemma_6_holds_with_a_mixture_that_depends_on_the_state():
-    for move, gaps in itertools.product(atomic(3), GRID[1:]):
+    for move, gaps in itertools.product(atomic(3), STATES[1:]):
         mixture = TWIN_COMB.mix(COMB, paper.exchange_weight(move, gaps))
         before = paper.bellman(move, paper.bellman(mixture, arbitrary))
         after = paper.bellman(TWIN_COMB, paper.bellman(move, arbitrary))
         assert before(gaps) == after(gaps)
-    weights = {paper.exchange_weight(move, gaps) for move in atomic(3) for gaps in GRID}
+    weights = {paper.exchange_weight(move, gaps) for move in atomic(3) for gaps in STATES}
     assert weights == {0, HALF, Fraction(2, 3), 1, None}
 
 
@@ -134,7 +127,7 @@ def test_lemma_7_is_tight_and_off_by_two_for_singles(n):
 
 
 def test_proposition_1_twin_comb_is_a_simple_walk():
-    for gaps in GRID[1:]:
+    for gaps in STATES[1:]:
         steps = {
             paper.walk_index(after) - paper.walk_index(gaps): chance
             for after, chance in paper.transitions(TWIN_COMB, gaps).items()
@@ -143,7 +136,7 @@ def test_proposition_1_twin_comb_is_a_simple_walk():
 
 
 def test_lemma_8_greedy_error_is_carried_back_from_the_origin():
-    for gaps, n in itertools.product(GRID, range(1, 15)):
+    for gaps, n in itertools.product(STATES, range(1, 15)):
         bound = sum(
             paper.hitting_probability(gaps, t) * origin_error_bound(n - t) for t in range(n)
         )
@@ -199,7 +192,7 @@ def comb_learner_worst_case(totals, n):
     return max(
         comb_learner_worst_case(added(totals, gains), n - 1)
         - sum(weights[expert] * gain for expert, gain in enumerate(gains))
-        for gains in gain_vectors(3)
+        for gains in grid(3)
     )
 
 

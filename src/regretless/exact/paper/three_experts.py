@@ -56,7 +56,8 @@ def _two_steps(
     first: Distribution, second: Distribution, state: Gaps
 ) -> dict[Gaps | str, Fraction]:
     """The chance of each state after two moves and, under "regret", their expected regret."""
-    outcome: dict[Gaps | str, Fraction] = defaultdict(Fraction, regret=step_regret(first, state))
+    outcome: dict[Gaps | str, Fraction] = defaultdict(Fraction)
+    outcome["regret"] = step_regret(first, state)
     for middle, chance in transitions(first, state).items():
         outcome["regret"] += chance * step_regret(second, middle)
         for last, onward in transitions(second, middle).items():
