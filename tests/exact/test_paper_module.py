@@ -73,7 +73,7 @@ def test_a_long_game_needs_no_deep_recursion():
 
 
 def test_a_game_past_the_limit_is_refused_and_the_strategy_still_works(monkeypatch):
-    monkeypatch.setattr(strategy, "MOST_BACKUPS", 1000)
+    monkeypatch.setattr(strategy, "MOST_WORK", 2000)
     best = Strategy(atomic(3))
     with pytest.raises(InputError, match="8 would fit here, not 50"):
         best.value((0, 0), 50)

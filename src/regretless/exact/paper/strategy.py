@@ -17,7 +17,7 @@ from regretless.exact.paper.process import (
 )
 
 MOST_ROUNDS = 10_000
-MOST_BACKUPS = 1_000_000  # pairs of a state and a move that one call may evaluate
+MOST_WORK = 2_000_000  # in one call: pairs of a state and a move, times the gaps in a state
 
 Moves = Distribution | Sequence[Distribution]
 
@@ -57,15 +57,15 @@ class Strategy:
 
     def _solve(self, states: set[Gaps], rounds: int) -> None:
         """Backward induction over the states that can follow these and have no value yet."""
-        layers, backups = [], 0
+        layers, work = [], 0
         for left in range(rounds, 0, -1):
             states = {state for state in states if state not in self._values[left]}
             if not states:
                 break
             layer = {state: self._moves(state, left) for state in states}
             layers.append((left, layer))
-            backups += sum(map(len, layer.values()))
-            if backups > MOST_BACKUPS:
+            work += sum(len(state) * len(moves) for state, moves in layer.items())
+            if work > MOST_WORK:
                 raise InputError(
                     f"rounds is too large for exact fractions: {rounds - left} would fit here, "
                     f"not {rounds}; regretless.solve takes larger games"
