@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from regretless.base.errors import InputError
-from regretless.files.cells import Cells
+from regretless.files.cells import Block, Cells
 from regretless.files.kinds import NUMBER
 from regretless.files.limits import MOST_BYTES, MOST_CELLS, MOST_COLUMNS, check_size
 from regretless.files.table import locate
@@ -90,7 +90,7 @@ def _load(book: Any, place: int, source: str) -> Cells:
         text = exact.cast(pl.String).zip_with(rounded, text)
         text = text.gather(np.arange(height * width).reshape(width, height).T.ravel())
     rows = np.arange(height)
-    return Cells(source, text, rows * width, np.full(height, width), rows + 1)
+    return Cells(source, [lambda: Block(text, rows * width, np.full(height, width), rows + 1)])
 
 
 def _check_unpacked_size(raw: bytes, source: str) -> None:

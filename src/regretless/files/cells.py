@@ -1,12 +1,13 @@
 """The cells of a text file or a sheet, before anything is known of its layout.
 
-They lie in one flat series, so the work is the same whether the table is long or wide.
+They lie in one flat sequence, so the work is the same whether the table is long or wide. Their text
+is made a block at a time, and made again when asked for: holding it all is slower.
 """
 
-import logging
+import functools
 import re
-import unicodedata
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -14,31 +15,37 @@ import polars as pl
 from regretless.files import kinds
 from regretless.files.kinds import BLANK, DATE, FLAG, GARBLED, MISSING, NUMBER, WORD
 from regretless.files.numerals import NUMERAL_PATTERN
+from regretless.files.table import note
 
 _PADDING = " \t\r\n\x0b\x0c\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 _GUARD = f"{kinds.FORMULA_PLACE}'{kinds.FORMULA_START}"
 _EXCEL_TEXT = r'^="(.*)"$'  # how exports keep the zeros of 007
 
 
-@dataclass
-class Cells:
-    source: str
+class Block(NamedTuple):
     text: pl.Series
     starts: np.ndarray  # each row's first place in `text`
     counts: np.ndarray  # how many cells each row has
     lines: np.ndarray
-    separator: str | None = None  # None in a workbook
 
-    def __post_init__(self) -> None:
-        self.numbers = _floats(self.text)  # NaN unless the cell is written as Python would
-        self.kinds = np.full(len(self.text), NUMBER, np.int8)
-        odd = np.flatnonzero(np.isnan(self.numbers))
-        self.numbers[odd], self.kinds[odd] = _classify(self.text.gather(odd))
-        blanks = odd[self.kinds[odd] == BLANK]
-        empty = np.searchsorted(blanks, self.starts + self.counts)
-        filled = empty - np.searchsorted(blanks, self.starts) < self.counts
-        self.starts, self.counts = self.starts[filled], self.counts[filled]
-        self.lines = self.lines[filled]
+
+class Cells:
+    """The rows that are not blank. `separator` is None in a workbook."""
+
+    def __init__(
+        self, source: str, blocks: Sequence[Callable[[], Block]], separator: str | None = None
+    ) -> None:
+        self.source, self.separator = source, separator
+        self._block = functools.lru_cache(2)(lambda index: blocks[index]())
+        self._offsets = [0]
+        parts = []
+        for index in range(len(blocks)):
+            parts.append(_examine(block := self._block(index), self._offsets[-1]))
+            self._offsets.append(self._offsets[-1] + len(block.text))
+        # A number is NaN here unless it is written as Python would write it.
+        self.numbers, self.kinds, self.starts, self.counts, self.lines = map(
+            np.concatenate, zip(*parts, strict=True)
+        )
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -48,22 +55,48 @@ class Cells:
 
     def row_text(self, row: int, most: int | None = None) -> list[str]:
         count = min(self.counts[row], most or self.counts[row])
-        return [tidy(cell) for cell in self.at(self.starts[row] + np.arange(count))]
+        return self.at(self.starts[row] + np.arange(count))
+
+    def raw(self, places: np.ndarray) -> pl.Series:
+        """The text at these places, which go down the rows."""
+        cuts = np.searchsorted(places, self._offsets)
+        pieces = [
+            self._block(index).text.gather(places[cuts[index] : cuts[index + 1]] - offset)
+            for index, offset in enumerate(self._offsets[:-1])
+            if cuts[index] < cuts[index + 1]
+        ]
+        return pl.concat(pieces) if pieces else pl.Series([], dtype=pl.String)
 
     def at(self, places: np.ndarray) -> list[str]:
-        """The text at these places, without padding or what was added for a spreadsheet's sake."""
-        text = self.text.gather(places).str.strip_chars(_PADDING)
-        if text.str.contains("['=]").any():
-            text = text.str.replace(_EXCEL_TEXT, "${1}").str.replace_all(_GUARD, "${1}${2}")
-        return text.to_list()
+        """The text at these places as a user would type it."""
+        return [cell for piece in _pieces(places) for cell in tidy(self.raw(piece)).to_list()]
 
     def note(self, message: str) -> None:
-        logging.getLogger("regretless").info("%s: %s", self.source, message)
+        note(self.source, message)
 
 
-def tidy(name: str) -> str:
-    """One spelling for a name, whether it was typed on a Mac or wrapped in its cell."""
-    return re.sub(r"\s*[\r\n\xa0]\s*", " ", unicodedata.normalize("NFC", name))
+def _pieces(places: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(places, len(places) // 100_000 + 1)
+
+
+def tidy(text: pl.Series) -> pl.Series:
+    """Without padding, wrapping, a Mac's loose accents, or what was added to suit a spreadsheet."""
+    text = text.str.strip_chars(_PADDING)
+    if text.str.contains("['=]").any():
+        text = text.str.replace(_EXCEL_TEXT, "${1}").str.replace_all(_GUARD, "${1}${2}")
+    if text.str.contains("[^ -~]").any():
+        text = text.str.normalize("NFC").str.replace_all(r"\s*[\r\n\xa0]\s*", " ")
+    return text
+
+
+def _examine(block: Block, offset: int) -> tuple[np.ndarray, ...]:
+    text, starts, counts, lines = block
+    numbers, found = _floats(text), np.full(len(text), NUMBER, np.int8)
+    if len(odd := np.flatnonzero(np.isnan(numbers))):
+        numbers[odd], found[odd] = _classify(text.gather(odd))
+    blanks = odd[found[odd] == BLANK]
+    filled = np.searchsorted(blanks, starts + counts) - np.searchsorted(blanks, starts) < counts
+    return numbers, found, starts[filled] + offset, counts[filled], lines[filled]
 
 
 def _floats(text: pl.Series) -> np.ndarray:
@@ -85,8 +118,8 @@ def _classify(text: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     ):
         if len(rest := np.flatnonzero(found == WORD)):
             found[rest[text.gather(rest).str.contains(pattern).to_numpy()]] = kind
-    flags = np.flatnonzero(found == FLAG)
-    numbers[flags] = (text.gather(flags).str.to_lowercase() == "true").to_numpy()
+    if len(flags := np.flatnonzero(found == FLAG)):
+        numbers[flags] = (text.gather(flags).str.to_lowercase() == "true").to_numpy()
     return numbers, found
 
 

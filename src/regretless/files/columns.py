@@ -1,6 +1,5 @@
 """Make a `Table` of the columns of a file or a frame: choose them, check them, label the rows."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,8 +8,8 @@ import numpy as np
 
 from regretless.base.errors import InputError
 from regretless.files.kinds import BLANK, DATE, FLAG, NUMBER
-from regretless.files.roles import Role, coarseness, column_roles, is_unnamed
-from regretless.files.table import Table, locate, quoted, some
+from regretless.files.roles import Role, coarseness, column_roles, is_unnamed, label_word
+from regretless.files.table import Table, locate, note, quoted, some
 
 _MOST_LABELS = 8
 
@@ -70,11 +69,9 @@ def labelled(table: Table, parts: dict[str, Sequence[Any]]) -> Table:
 
 
 def _title(names: Sequence[str], column: int) -> str:
-    return (
-        ("row" if column == 0 else f"column {column + 1}")
-        if is_unnamed(names[column])
-        else (names[column])
-    )
+    if not is_unnamed(names[column]):
+        return names[column]
+    return f"column {column + 1}" if column else "row"
 
 
 def _refuse_bad_cells(given: Columns, chosen: list[int]) -> None:
@@ -86,13 +83,9 @@ def _refuse_bad_cells(given: Columns, chosen: list[int]) -> None:
             raise InputError(
                 f"{given.table.where(row, chosen[place])}: "
                 f"{quoted(given.cells(chosen[place])[row])} is not a number"
-                + (" in the format of the others" if _is_misfit(kinds[row, place]) else "")
+                + (" in the format of the others" if kinds[row, place] < DATE else "")
                 + ". Correct it, or leave the column out"
             )
-
-
-def _is_misfit(kind: int) -> bool:
-    return kind < DATE
 
 
 def _label_columns(given: Columns, found: list[int]) -> dict[int, Sequence[Any]]:
@@ -100,12 +93,15 @@ def _label_columns(given: Columns, found: list[int]) -> dict[int, Sequence[Any]]
     found = [at for at in found if given.kinds[:, at].max() > BLANK][:_MOST_LABELS]
     found.sort(key=lambda at: coarseness(given.names[at], given.kinds[0, at] == DATE))
     parts = {at: _label_cells(given, at) for at in found}
-    # An exported index starts again in every export, so it counts only if the rest repeat.
-    named = {at: part for at, part in parts.items() if not is_unnamed(given.names[at])}
-    counters = all(given.kinds[0, at] == NUMBER for at in parts if at not in named)
-    if 0 < len(named) < len(parts) and counters:
-        rows = zip(*(map(str, part) for part in named.values()), strict=True)
-        return named if len(set(rows)) == len(given.table) else parts
+    # An exported index starts again in every export, and free text has no order in time.
+    timed = {
+        at: part
+        for at, part in parts.items()
+        if label_word(given.names[at]) or given.kinds[0, at] == DATE
+    } or {at: part for at, part in parts.items() if not is_unnamed(given.names[at])}
+    if 0 < len(timed) < len(parts):
+        rows = zip(*(map(str, part) for part in timed.values()), strict=True)
+        return timed if len(set(rows)) == len(given.table) else parts
     return parts
 
 
@@ -119,10 +115,10 @@ def _label_cells(given: Columns, column: int) -> Sequence[Any]:
 
 
 def _explain(given: Columns, labels: list[int], aside: list[int]) -> None:
-    log, owner = logging.getLogger("regretless"), given.table.source or "the table"
+    def titles(columns: list[int]) -> str:
+        return some([_title(given.names, at) for at in columns])
+
     if len(labels) > 1 or any(given.kinds[0, at] == NUMBER for at in labels):
-        titles = some([_title(given.names, at) for at in labels])
-        log.info("%s: rows are labelled by %s", owner, titles)
+        note(given.table.source, f"rows are labelled by {titles(labels)}")
     if aside:
-        titles = some([_title(given.names, at) for at in aside])
-        log.info("%s: set aside %s (text, or no name)", owner, titles)
+        note(given.table.source, f"set aside {titles(aside)} (text, a label, or without a name)")

@@ -42,7 +42,9 @@ def _numbers(text: pl.Series, name: str) -> list[Any] | None:
         days = text.str.to_datetime("%Y%m%d", strict=False)
         if not days.null_count():
             return _iso(days)
-    if label_word(name) == "date" and ((_EXCEL_DAYS[0] < values) & (values < _EXCEL_DAYS[1])).all():
+    word = label_word(name)
+    dated = word == "date" or (word == "time" and (values % 1).any())
+    if dated and ((_EXCEL_DAYS[0] < values) & (values < _EXCEL_DAYS[1])).all():
         seconds = np.round(values * 86_400).astype("timedelta64[s]")
         return _iso(pl.Series(np.datetime64(_EXCEL_EPOCH, "us") + seconds))
     return [int(value) if value.is_integer() else value for value in values.tolist()]

@@ -1,36 +1,40 @@
 """Split text into cells. Polars splits the rows, except those whose quotes need the csv module."""
 
 import csv
+import functools
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import charset_normalizer
 import numpy as np
 import polars as pl
 
 from regretless.base.errors import InputError
-from regretless.files.cells import Cells
+from regretless.files.cells import Block, Cells
 from regretless.files.limits import MOST_CELLS, MOST_COLUMNS, check_size
 
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 _NUMBER = re.compile(r"\s*[-+]?\d+([.,]\d+)*([eE][-+]?\d+)?\s*")
 _SAMPLE_LINES, _SAMPLE_WIDTH = 100, 1000
+_BLOCK = 1 << 21  # characters
 
 
 def split_text(raw: bytes, source: str, separator: str | None) -> Cells:
-    lines = _lines(raw, source)
-    if declared := re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0], re.IGNORECASE):
-        separator = separator or declared[1]
-        lines = lines.scatter(0, "")
-    chosen = separator or _likeliest_separator(lines)
-    cells = _split(lines, source, chosen)
+    text = _decode(raw, source)
+    if declared := re.match(r'(?i)"?sep=([^"\n])"?[,;\t]*(?=\n)', text):
+        separator, text = separator or declared[1], text[declared.end() :]
+    chosen = separator or _likeliest_separator(text)
+    if len(text) >= MOST_CELLS:
+        check_size(source, text.count(chosen) + text.count("\n"), MOST_CELLS, "cells")
+    cells = Cells(source, list(_blocks(text, source, chosen)), chosen)
     if separator is None and chosen != ",":
         name = next(name for name, sign in SEPARATORS.items() if sign == chosen)
         cells.note(f"columns are separated by {name}s")
     return cells
 
 
-def _lines(raw: bytes, source: str) -> pl.Series:
+def _decode(raw: bytes, source: str) -> str:
     match = charset_normalizer.from_bytes(
         raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
     ).best()
@@ -40,13 +44,13 @@ def _lines(raw: bytes, source: str) -> pl.Series:
         raise InputError(f"{source} holds HTML, XML or JSON: save it as CSV or as .xlsx")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    check_size(source, text.count("\n"), MOST_CELLS, "cells")
-    return pl.Series([text]).str.split("\n")[0]
+    return text
 
 
-def _likeliest_separator(lines: pl.Series) -> str:
+def _likeliest_separator(text: str) -> str:
     """The one that frees most numbers. `csv.Sniffer` is misled by titles and decimal commas."""
-    sample = lines.filter(lines != "").head(_SAMPLE_LINES).str.slice(0, _SAMPLE_WIDTH).to_list()
+    lines = itertools.islice(re.finditer(".+", text), _SAMPLE_LINES)
+    sample = [line[0][:_SAMPLE_WIDTH] for line in lines]
 
     def merit(separator: str) -> tuple[int, int]:
         rows = [
@@ -64,12 +68,34 @@ def _likeliest_separator(lines: pl.Series) -> str:
     return best if merits[best][1] else ","
 
 
-def _split(lines: pl.Series, source: str, separator: str) -> Cells:
+def _blocks(text: str, source: str, separator: str) -> Iterator[Callable[[], Block]]:
+    def block(start: int, stop: int, line: int) -> Block:
+        return _split(pl.Series(text[start:stop].split("\n")), line, source, separator)
+
+    start, line = 0, 1
+    while start <= len(text):
+        stop = _block_end(text, start)
+        yield functools.partial(block, start, stop, line)
+        start, line = stop + 1, line + text.count("\n", start, stop) + 1
+
+
+def _block_end(text: str, start: int) -> int:
+    """A line's end that is not within quotes."""
+    stop, quotes, step = start, 0, _BLOCK
+    while (end := text.find("\n", stop + step)) >= 0:
+        if text.find('"', stop, end) >= 0:
+            quotes += text.count('"', stop, end)
+        if quotes % 2 == 0:
+            return end
+        stop, step = end, 1 + (end - start - _BLOCK) // 100  # line by line, but faster if in vain
+    return len(text)
+
+
+def _split(lines: pl.Series, line: int, source: str, separator: str) -> Block:
     if separator == " ":
         lines = lines.str.strip_chars().str.replace_all(r"[ \t]+", " ")
     widths = lines.str.count_matches(separator, literal=True).to_numpy().astype(np.int64) + 1
     check_size(source, widths.max(), MOST_COLUMNS, "columns")
-    check_size(source, widths.sum(), MOST_CELLS, "cells")
     starts = np.cumsum(widths) - widths
     plain, kept = lines, np.ones(len(lines), bool)
     extra: list[str] = []
@@ -78,21 +104,21 @@ def _split(lines: pl.Series, source: str, separator: str) -> Cells:
         cell = rf'(?: *"[^"{sign}]*" *|[^"{sign}]*)'  # its quotes, if any, protect nothing
         hard = ~lines.str.contains(f"^{cell}(?:{sign}{cell})*$")
         plain, end = lines.str.replace_all('"', "", literal=True), widths.sum()
-        for first, last, row in _quoted_rows(lines, hard.arg_true().to_list(), source, separator):
+        for first, last, row in _quoted_rows(lines, hard, line, source, separator):
             starts[first], widths[first] = end + len(extra), len(row)
             kept[first + 1 : last] = False
             extra += row
     text = plain.str.split(separator).explode()
     if extra:
         text = pl.concat([text, pl.Series(extra, dtype=pl.String)], rechunk=True)
-    return Cells(source, text, starts[kept], widths[kept], np.flatnonzero(kept) + 1, separator)
+    return Block(text, starts[kept], widths[kept], np.flatnonzero(kept) + line)
 
 
 def _quoted_rows(
-    lines: pl.Series, hard: list[int], source: str, separator: str
+    lines: pl.Series, hard: pl.Series, line: int, source: str, separator: str
 ) -> Iterator[tuple[int, int, list[str]]]:
     """The first line, the line after the last, and the cells of each row that starts in `hard`."""
-    text = lines.to_list() if hard else []
+    text = lines.to_list() if hard.any() else []
     position = 0
 
     def feed() -> Iterator[str]:
@@ -103,13 +129,13 @@ def _quoted_rows(
         raise csv.Error  # the reader wants more only if a quote is open
 
     reader = csv.reader(feed(), delimiter=separator, skipinitialspace=True)
-    for first in hard:
+    for first in hard.arg_true():
         if first >= position:
             position = first
             try:
                 row = next(reader)
             except csv.Error as error:
                 raise InputError(
-                    f'{source}: line {first + 1} opens a quote (") that is not closed'
+                    f'{source}: line {first + line} opens a quote (") that is not closed'
                 ) from error
             yield first, position, row

@@ -2,14 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from decimal import Decimal
+from typing import NoReturn
 
 import numpy as np
+import polars as pl
 
 from regretless.base import checks
 from regretless.base.errors import InputError
 from regretless.files.atomic import FilePath
 from regretless.files.cells import Cells, tidy
+from regretless.files.kinds import NUMBER
 from regretless.files.layout import HEAD_ROWS, body, row_on_line
 from regretless.files.sources import load, source_name
 from regretless.files.table import Table, folded, some
@@ -19,6 +22,9 @@ _TITLES = {
     "source": ("source", "from"),
     "target": ("target", "to"),
 }
+_NO_NAME = re.compile(r"(?i)|-|nan|#?n/a|#[a-z/0]+[!?]")  # but NA and ND can be places
+_NOTE = re.compile(r"^```|^#|\S \S+ \S|: ")
+_FORMATTED = re.compile(r"-?(\d{1,30}\.0+|[1-9]\d{0,2}([, ']\d{3}){1,5}|\d(\.\d+)?[eE]\+\d\d?)")
 
 
 @dataclass(frozen=True)
@@ -39,14 +45,15 @@ def read_edges(
         columns, lines = _text_columns(content, header_line)
     else:
         places = _places(content.columns) or _refuse(source, content.columns)
-        columns, lines = [content.to_series(place).to_list() for place in places], None
+        columns, lines = [_typed_column(content.to_series(place)) for place in places], None
     names, sources, targets = ids = [list(map(_identifier, column)) for column in columns]
     if not names:
         raise InputError(f"{source} has a header but no rows")
     where = Table(np.empty((0, 3)), tuple(_TITLES), source=source, lines=lines).where
     for column, cells in enumerate(ids):
-        if "" in cells:
-            raise InputError(f"{where(cells.index(''), column)} is empty")
+        for row, cell in enumerate(cells):
+            if _NO_NAME.fullmatch(cell):
+                raise InputError(f"{where(row, column)} needs a name, and holds {cell!r}")
     seen: dict[str, int] = {}
     for row, name in enumerate(names):
         if seen.setdefault(name, row) != row:
@@ -60,7 +67,7 @@ def _places(header: list[str]) -> list[int] | None:
     return [places[0] for places in found] if all(found) else None
 
 
-def _refuse(source: str, header: list[str]) -> Any:
+def _refuse(source: str, header: list[str]) -> NoReturn:
     raise InputError(f"{source} needs the columns edge, source and target; it has {some(header)}")
 
 
@@ -74,20 +81,31 @@ def _text_columns(cells: Cells, header_line: int | None) -> tuple[list[list[str]
     header = next((row for row in rows if _places(cells.row_text(row))), widest)
     names = cells.row_text(header)
     places = _places(names) or _refuse(cells.source, names)
-    end = len(cells)
-    while end > header + 2 and _is_note(cells.row_text(end - 1), places):
+    first, end = header + 1, len(cells)
+    if first + 1 < end and cells.row_kinds(first).max() < NUMBER:  # dashes, where units would go
+        first += 1
+    while end > max(first + 1, len(cells) - HEAD_ROWS) and _is_note(
+        cells.row_text(end - 1), places
+    ):
         end -= 1
-    layout = body(cells, names, header + 1, end)
+    layout = body(cells, names, first, end)
     return [cells.at(layout.starts + place) for place in places], layout.lines
 
 
+def _typed_column(column: pl.Series) -> list[str]:
+    text = ["" if cell is None else str(cell) for cell in column]
+    return tidy(pl.Series(text, dtype=pl.String)).to_list()
+
+
 def _is_note(row: list[str], places: list[int]) -> bool:
-    """Whether a last row is a sentence, as against an edge with an end left out."""
+    """Whether a last row is a total or a sentence, as against an edge with an end left out."""
     incomplete = not all(place < len(row) and row[place] for place in places)
-    return incomplete and bool(re.search(r"^```|^#|\S \S+ \S|: |(?i:^total$)", row[0]))
+    return row[0].lower() == "total" or (incomplete and bool(_NOTE.search(row[0])))
 
 
-def _identifier(cell: Any) -> str:
-    """As a user would type it: 1221.0 is 1221, and 007 keeps its zeros."""
-    text = "" if cell is None or cell != cell else tidy(str(cell).strip())
-    return re.sub(r"^(-?\d+)\.0$", r"\1", text)
+def _identifier(text: str) -> str:
+    """As a user would type it: 1221.0 and 1,221 are 1221, and 007 keeps its zeros."""
+    if _FORMATTED.fullmatch(text):
+        number = Decimal(re.sub("[, ']", "", text))
+        return str(int(number)) if number == int(number) else text
+    return text

@@ -127,13 +127,17 @@ def _is_heading(cells: Cells, row: int, top: int) -> bool:
 
 def _below_units(cells: Cells, header: int) -> int:
     row = header + 1
-    if row + 1 < len(cells) and _is_words(cells, row) and _count(cells, row + 1, NUMBER):
-        words = [cell for cell in cells.row_text(row) if cell]
-        bracketed = all(word[0] in "([" for word in words)
-        above_numbers = _words_above(cells, row, NUMBER)
-        if not _count(cells, row, DATE) and (above_numbers > 1 or bracketed):
-            cells.note(f"skipped line {cells.lines[row]}, taken for units ({quoted(words[-1])})")
-            return row + 1
+    if row + 1 >= len(cells) or _count(cells, row, NUMBER, GARBLED, DATE):
+        return row
+    words = [cell for cell in cells.row_text(row) if cell] or [" "]
+    labelled = cells.row_kinds(row + 1)[0] >= DATE or label_word(cells.row_text(header, 1)[0])
+    if _count(cells, row + 1, NUMBER) and (
+        (labelled and cells.row_kinds(row)[0] < NUMBER)
+        or _words_above(cells, row, NUMBER) > 1
+        or all(word[0] in "([" for word in words)
+    ):
+        cells.note(f"skipped line {cells.lines[row]}, taken for units ({quoted(words[-1])})")
+        return row + 1
     return row
 
 

@@ -1,11 +1,7 @@
 """Numbers as people write them: 1.234,5 or 1'234.5, $12, 12 %, (12) and −12."""
 
-from collections.abc import Callable
-
 import numpy as np
 import polars as pl
-
-from regretless.base.errors import InputError
 
 _GAP = r"[ '’\xa0\u2009\u202f]"
 _MONEY = r"(?:[$€£¥₹₩₽]|US\$|R\$|EUR|USD|GBP|CHF)"
@@ -14,9 +10,7 @@ _UNSIGNED = rf"(?:{_DIGITS}[.,])?[0-9]+|[0-9]{{1,3}}(?:{_GAP}[0-9]{{3}})+"
 _AMOUNT = rf"(?:{_MONEY}\s?[-−–]?)?(?:{_UNSIGNED})(?:[eE][-+−]?[0-9]+)?(?:\s?(?:%|{_MONEY}))?"
 NUMERAL_PATTERN = rf"^(?:'?[-+−–]?{_AMOUNT}|(?:{_MONEY}\s?)?\(\s*{_AMOUNT}\s*\))$"
 
-_EITHER = r"^[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}$"  # 1,234 or 1.234
 _OTHER = {".": ",", ",": "."}
-_SAMPLE = 5000  # cells that usually settle the decimal mark, sparing a pass over the rest
 
 
 def _valid(mark: str) -> str:
@@ -24,7 +18,7 @@ def _valid(mark: str) -> str:
     return rf"^[-+]?(?:{whole})(?:[{mark}][0-9]*)?(?:[eE][-+]?[0-9]+)?$"
 
 
-def bare(text: pl.Series) -> pl.Series:
+def _bare(text: pl.Series) -> pl.Series:
     """Only the sign, digits, marks and exponent of each numeral."""
     if not text.str.contains(r"[^-+0-9.,eE]").any():
         return text
@@ -32,34 +26,28 @@ def bare(text: pl.Series) -> pl.Series:
     return text.str.replace_all("[(−–]", "-")
 
 
-def decimal_mark(
-    numerals: pl.Series, separator: str | None, where: Callable[[int], str]
-) -> tuple[str, int | None]:
-    """The file's decimal mark, and the numeral that leaves it in doubt, if one does."""
-    for text in (numerals.head(_SAMPLE), numerals):
-        text = bare(text)
-        point, comma = (text.str.contains(_valid(mark)) for mark in ".,")
-        for_point, for_comma = (point & ~comma).sum(), (comma & ~point).sum()
-        if for_point or for_comma:
-            return "." if for_point >= for_comma else ",", None
-    doubtful = text.str.contains(_EITHER)
-    if not doubtful.any():
-        return ".", None
-    with_comma = doubtful & text.str.contains(",", literal=True)
-    if not with_comma.any() and separator != ";":
-        return ".", int(doubtful.arg_true()[0])
-    first = int((with_comma if with_comma.any() else doubtful).arg_true()[0])
-    value = text[first]
-    raise InputError(
-        f"{where(first)}: {value!r} could mean {value.replace(',', '.')} or "
-        f"{value.replace(',', '').replace('.', '')}, and no other number settles it. "
-        "Give the decimal mark: --decimal point or --decimal comma"
-    )
+def evident_mark(numerals: pl.Series) -> str | None:
+    """The decimal mark that most of these need, if any needs one."""
+    text = _bare(numerals)
+    point, comma = (text.str.contains(_valid(mark)) for mark in ".,")
+    for_point, for_comma = (point & ~comma).sum(), (comma & ~point).sum()
+    if for_point or for_comma:
+        return "." if for_point >= for_comma else ","
+    return None
+
+
+def doubtful(numerals: pl.Series) -> dict[str, int]:
+    """For each mark, the first numeral in which it could be decimal or could group thousands."""
+    text = _bare(numerals)
+    found = {
+        mark: text.str.contains(rf"^[-+]?[1-9][0-9]{{0,2}}[{mark}][0-9]{{3}}$") for mark in ".,"
+    }
+    return {mark: hits.arg_true()[0] for mark, hits in found.items() if hits.any()}
 
 
 def parse(numerals: pl.Series, mark: str) -> np.ndarray:
     """The values, with NaN for any numeral that does not fit this decimal mark."""
-    text = bare(numerals)
+    text = _bare(numerals)
     fits = np.ones(len(text), bool)
     if text.str.contains(_OTHER[mark], literal=True).any():
         fits = text.str.contains(_valid(mark)).to_numpy()

@@ -1,11 +1,14 @@
 """Read a table from CSV, TSV, Excel, Parquet or standard input, as people save them."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+import polars as pl
 from numpy.lib.stride_tricks import sliding_window_view
 
 from regretless.base import checks
+from regretless.base.errors import InputError
 from regretless.files import numerals
 from regretless.files.atomic import FilePath
 from regretless.files.cells import Cells
@@ -13,14 +16,15 @@ from regretless.files.columns import Columns, assemble
 from regretless.files.edges import Edges, read_edges
 from regretless.files.kinds import GARBLED, NUMBER
 from regretless.files.layout import Layout, find_layout
-from regretless.files.roles import label_word
+from regretless.files.roles import FIRST_ROWS, label_word
 from regretless.files.sources import load, source_name
-from regretless.files.table import Table, folded
+from regretless.files.table import Table, folded, note
 from regretless.files.typed import typed_columns
 
 __all__ = ["Edges", "read_edges", "read_table"]
 
 _MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
+_STRETCH = 200_000  # cells
 
 
 def read_table(
@@ -51,7 +55,11 @@ def read_table(
         given = _text_columns(content, find_layout(content, line), mark, asked)
     else:
         given = typed_columns(content.columns, content.get_columns(), source_name(path))
-    return assemble(given, columns, required)
+    table = assemble(given, columns, required)
+    keys = table.rows(0, FIRST_ROWS).label_keys() or []
+    if len(keys) > 2 and all(upper > lower for upper, lower in itertools.pairwise(keys)):
+        note(table.source, "the newest row seems to be first, but rows are played from the top")
+    return table
 
 
 def _text_columns(cells: Cells, layout: Layout, mark: str | None, asked: set[str]) -> Columns:
@@ -59,39 +67,63 @@ def _text_columns(cells: Cells, layout: Layout, mark: str | None, asked: set[str
     values = sliding_window_view(cells.numbers, width)[layout.starts]
     kinds = sliding_window_view(cells.kinds, width)[layout.starts]
     table = Table(values, tuple(layout.names), source=cells.source, lines=layout.lines)
-    given = Columns(table, kinds, lambda column: cells.at(layout.starts + column))
     numeral = kinds == NUMBER
-    formatted = numeral & np.isnan(values)
-    if formatted.any() or mark == "," or (mark is None and cells.separator not in (",", None)):
-        numeral &= ~np.isinf(values)
+    redo = numeral & np.isnan(values)
+    if redo.any() or mark == "," or (mark is None and cells.separator not in (",", None)):
         # A label such as the month 1.2024 says nothing of the decimal mark.
-        numeral &= [folded(name) in asked or not _is_label(name) for name in layout.names]
-        mark = mark or _settle_mark(cells, layout, table, numeral)
-        redo = numeral | formatted if mark == "," else formatted
-        text = cells.text.gather(_places(layout, redo))
-        values[redo] = numerals.parse(text, mark)
+        numeral &= [not _is_label(name) or folded(name) in asked for name in layout.names]
+        numeral &= ~np.isinf(values)
+        mark = mark or _settle_mark(cells, table, _stretches(cells, layout, numeral), numeral)
+        if mark == "," and cells.separator is not None:  # a workbook's true numbers keep the point
+            redo |= numeral
+        percent = False
+        for rows, text in _stretches(cells, layout, redo):
+            values[rows][redo[rows]] = numerals.parse(text, mark)
+            percent |= text.str.contains("%", literal=True).any()
         kinds[redo & np.isnan(values)] = GARBLED
-        if text.str.contains("%", literal=True).any():
+        if percent:
             cells.note("percentages are read as fractions, so 50% is 0.5")
-    return given
+    return Columns(table, kinds, lambda column: cells.at(layout.starts + column))
 
 
 def _is_label(name: str) -> bool:
     return label_word(name) in ("date", "month", "week", "note")
 
 
-def _places(layout: Layout, chosen: np.ndarray) -> np.ndarray:
-    return (layout.starts[:, None] + np.arange(chosen.shape[1]))[chosen]
+def _stretches(
+    cells: Cells, layout: Layout, chosen: np.ndarray
+) -> Iterator[tuple[slice, pl.Series]]:
+    """The text of the chosen cells, a stretch of rows at a time."""
+    height, width = chosen.shape
+    step = _STRETCH // width + 1
+    for start in range(0, height, step):
+        rows = slice(start, start + step)
+        if chosen[rows].any():
+            yield rows, cells.raw((layout.starts[rows, None] + np.arange(width))[chosen[rows]])
 
 
-def _settle_mark(cells: Cells, layout: Layout, table: Table, numeral: np.ndarray) -> str:
-    def where(place: int) -> str:
-        return table.where(*np.argwhere(numeral)[place])
-
-    text = cells.text.gather(_places(layout, numeral))
-    mark, doubtful = numerals.decimal_mark(text, cells.separator, where)
-    if mark == ",":
-        cells.note("numbers have a decimal comma")
-    elif doubtful is not None and cells.separator not in (",", None):
-        cells.note(f"{text[doubtful]} is read with a decimal point; --decimal comma overrides this")
-    return mark
+def _settle_mark(
+    cells: Cells, table: Table, stretches: Iterator[tuple[slice, pl.Series]], numeral: np.ndarray
+) -> str:
+    """The decimal mark shown by the first rows that show one."""
+    doubts: dict[str, tuple[str, str]] = {}  # the first number like 1.234, and the first like 1,234
+    for rows, text in stretches:
+        if cells.separator is None:  # only a workbook's text can be in another convention
+            text = text.zip_with(text.cast(pl.Float64, strict=False).is_null(), pl.Series(["0"]))
+        if mark := numerals.evident_mark(text):
+            if mark == ",":
+                cells.note("numbers have a decimal comma")
+            return mark
+        for sign, place in numerals.doubtful(text).items():
+            row, column = np.argwhere(numeral[rows])[place]
+            doubts.setdefault(sign, (table.where(rows.start + row, column), text[place].strip()))
+    if doubt := doubts.get(",") or (cells.separator == ";" and doubts.get(".")):
+        where, value = doubt
+        raise InputError(
+            f"{where}: {value!r} could mean {value.replace(',', '.')} or "
+            f"{value.replace(',', '').replace('.', '')}, and no other number settles it. "
+            "Give the decimal mark: --decimal point or --decimal comma"
+        )
+    if doubts and cells.separator != ",":
+        cells.note(f"{doubts['.'][1]} is read with a decimal point; --decimal comma overrides this")
+    return "."

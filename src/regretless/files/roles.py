@@ -17,23 +17,32 @@ _SHORTEST_COUNT = 4  # 1, 2, 3 under an unknown name could well be forecasts
 
 # From the coarsest to the finest, which is the order in which they make up a label.
 _WORDS = {
-    "date": "date datetime timestamp datum fecha ds dt ts unixtime yyyymmdd yyyymm zeitstempel",
+    "date": "date datetime timestamp datum fecha unixtime yyyymmdd yyyymm zeitstempel",
     "year": "year yr jahr annee ano anno jaar",
     "quarter": "quarter qtr quartal trimestre",
     "month": "month monat mois mes mese maand",
     "week": "week wk woche kw semaine semana settimana",
     "day": "day weekday dow doy tag jour dia giorno dag",
-    "time": "time zeit uhrzeit temps tiempo tijd",
+    "time": "time ds dt ts zeit uhrzeit temps tiempo tijd",
     "hour": "hour hr stunde heure hora ora uur",
     "minute": "minute",
-    "count": "round row step timestep period index idx id trial iteration iter epoch episode obs "
+    "count": "round row step timestep period index idx trial iteration iter epoch episode obs "
     "observation runde periode periodo ronda",
+    "id": "id",
     "short": "t n no nr num number #",
     "note": "note notes comment comments remark remarks kommentar bemerkung commentaire",
 }
 _MEANING = {word: meaning for meaning, words in _WORDS.items() for word in words.split()}
 _FILLERS = {"of", "the", "iso", "calendar", "fiscal", "utc", "local", "start", "end", "ending"}
-_CALENDAR = {"quarter": 4, "month": 12, "week": 53, "day": 366, "hour": 24, "minute": 59}
+_CALENDAR = {
+    "year": (1000, 2200),
+    "quarter": (1, 4),
+    "month": (1, 12),
+    "week": (0, 53),
+    "day": (0, 366),
+    "hour": (0, 25),
+    "minute": (0, 59),
+}
 _UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
 
 
@@ -54,12 +63,14 @@ def label_word(name: str) -> str | None:
     >>> [label_word(name) for name in ("Week No.", "orderDate", "last_week")]
     ['week', 'date', None]
     """
+    if name[-1:].isdigit():  # as in most wide tables
+        return None
     plain = re.sub(r"(?<=[a-z])(?=[A-Z])|[(\[].*", " ", name[:100])
     plain = unicodedata.normalize("NFKD", plain).casefold()
     words = re.findall(r"[^\W_]+|#", re.sub("[\u0300-\u036f]", "", plain))
     words = [word for word in words if word not in _FILLERS]
     meanings = [_MEANING.get(word) for word in words]
-    if words and (meanings[-1] == "date" or words[-1] == "id"):
+    if words and words[-1] in ("date", "datetime", "timestamp", "id"):
         return meanings[-1]
     if not meanings or None in meanings:
         return None
@@ -77,21 +88,27 @@ def column_roles(names: Sequence[str], numbers: np.ndarray, kinds: np.ndarray) -
     head = numbers[:FIRST_ROWS]
     counts_up = (np.diff(head, axis=0) == 1).all(axis=0) & (head[0] == np.floor(head[0]))
     plain = kinds.max(axis=0) <= NUMBER
+    words = [label_word(name) for name in names]
+    # Several columns that count in step are forecasts of a trend.
+    alone = sum(not words[at] and not is_unnamed(names[at]) for at in np.flatnonzero(counts_up)) < 2
     roles: list[Role] = []
     leading = True  # no column of numbers is to the left
-    for column, name in enumerate(names):
-        word = label_word(name)
+    for column, (name, word) in enumerate(zip(names, words, strict=True)):
         if is_unnamed(name):
             filled = kinds[:, column].any()
             role = (Role.LABEL if leading else Role.ASIDE) if filled else Role.EMPTY
         elif word == "note":
             role = Role.ASIDE
-        elif word and _fits_name(word, head[:, column], leading):
+        elif word and _fits_name(word, head[:, column], column, leading):
             role = Role.LABEL
         elif not plain[column] and _is_text(kinds[:, column], column):
             dated = (kinds[:FIRST_ROWS, column] == DATE).any()
             role = Role.LABEL if leading or dated else Role.ASIDE
-        elif (counts_up[column] or column == 0) and _is_counter(head[:, column], names, column):
+        elif (
+            (column == 0 or counts_up[column])
+            and alone
+            and _is_counter(head[:, column], names, column)
+        ):
             role = Role.LABEL
         else:
             role = Role.NUMBERS
@@ -103,20 +120,21 @@ def column_roles(names: Sequence[str], numbers: np.ndarray, kinds: np.ndarray) -
     return roles
 
 
-def _fits_name(word: str, head: np.ndarray, leading: bool) -> bool:
+def _fits_name(word: str, head: np.ndarray, column: int, leading: bool) -> bool:
     """Whether the values bear the name out: an expert may be called `index`, `week` or `t`."""
     values = head[~np.isnan(head)]
-    if word == "date" or (not len(values) and word != "short"):
+    if word in ("date", "id") or (not len(values) and word != "short"):
         return True
-    whole, rising = (values == np.floor(values)).all(), (np.diff(values) > 0).all()
+    steps = np.diff(values)
+    whole, rising = (values == np.floor(values)).all(), (steps > 0).all()
     if word == "short":
         return bool(leading and rising and whole and len(values))
-    if leading:
+    if column == 0 or (leading and word in ("time", "count")):
         return bool(whole or (rising and word in ("time", "year")))
-    if word == "year":
-        return bool(whole and values.min() >= 1000 and values.max() < 2200)
-    in_calendar = values.min() >= 0 and values.max() <= _CALENDAR.get(word, -1)
-    return bool(whole and (in_calendar or word == "count" or (rising and len(values) > 2)))
+    least, most = _CALENDAR.get(word, (0, -1))
+    in_calendar = least <= values.min() and values.max() <= most
+    even = rising and len(set(steps)) <= 1 and (len(values) > 2 or word == "count")
+    return bool(whole and (in_calendar or even))
 
 
 def _is_text(kinds: np.ndarray, column: int) -> bool:
@@ -138,7 +156,9 @@ def _is_counter(head: np.ndarray, names: Sequence[str], column: int) -> bool:
     steps = np.diff(head)
     if column == 0 and (steps >= 0).all() and all(map(_is_packed_date, head)):
         return True
-    enough = len(head) >= (FIRST_ROWS if column else _SHORTEST_COUNT)
+    enough = (
+        len(head) == FIRST_ROWS and head[0] in (0, 1) if column else len(head) >= _SHORTEST_COUNT
+    )
     return bool(enough and (steps == 1).all() and head[0] == np.floor(head[0]))
 
 

@@ -1,6 +1,6 @@
 """The table that every layer passes on: numbers, with the names needed to blame one of them."""
 
-import re
+import logging
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -79,7 +79,7 @@ class Table:
 
 def folded(name: str) -> str:
     """A name without the differences that people overlook: case, padding, space or underscore."""
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def locate(
@@ -89,6 +89,8 @@ def locate(
     noun: str = "column of numbers",
 ) -> list[int]:
     """Where each wanted name is: an exact match, or else the only one that is nearly so."""
+    if not len(wanted):
+        return []
     exact: dict[str, list[int]] = {}
     near: dict[str, list[int]] = {}
     for place, name in enumerate(names):
@@ -110,6 +112,11 @@ def locate(
             raise InputError(f"{owner}: {names[found[0]]!r} is asked for twice")
         places[found[0]] = None
     return list(places)
+
+
+def note(source: str | None, message: str) -> None:
+    """Tell the user how a table was read."""
+    logging.getLogger("regretless").info("%s: %s", source or "the table", message)
 
 
 def column_title(names: Sequence[str] | None, column: int) -> str:

@@ -35,23 +35,19 @@ def typed_columns(names: Sequence[Any], series: Sequence[Any], source: str | Non
         values[column], found[column] = read_cells(array)
 
     def cells(column: int) -> Sequence[Any]:
-        given = series[column]
-        listed = given.to_list() if hasattr(given, "to_list") else arrays[column]
-        return (
-            listed.tolist()
-            if isinstance(listed, np.ndarray) and listed.dtype.kind != "M"
-            else (list(listed))
-        )
+        if hasattr(series[column], "to_list"):
+            return series[column].to_list()
+        array = arrays[column]
+        return list(array) if array.dtype.kind in "mM" else array.tolist()
 
     return Columns(Table(values.T, titles, source=source), found.T, cells)
 
 
 def _array(column: Any, title: str) -> np.ndarray:
-    if isinstance(column, list | tuple) or (
-        hasattr(column, "is_null") and column.dtype.is_nested()
-    ):
+    polars = hasattr(column, "is_null") and hasattr(column, "dtype")
+    if isinstance(column, list | tuple) or (polars and column.dtype.is_nested()):
         array = np.fromiter(column, object, len(column))
-    elif hasattr(column, "is_null") and column.dtype.is_numeric():
+    elif polars and column.dtype.is_numeric():
         array = column.cast(float).to_numpy()
     elif getattr(getattr(column, "dtype", None), "tz", None):  # pandas would box every moment
         array = column.to_numpy("datetime64[us]")
