@@ -31,3 +31,11 @@ from .games.actions.trees import SpanningTrees as SpanningTrees
 from .files.edges import read_edges as read_edges
 from .files.reading import read_table as read_table
 from .runs.run import Comparison as Comparison
+from .games.adversaries.lower_bounds import AlternatingQuarters as AlternatingQuarters
+from .games.adversaries.lower_bounds import CloseQuarters as CloseQuarters
+from .games.adversaries.lower_bounds import HiddenPairs as HiddenPairs
+from .learners.combinatorial.bandit_auto import BanditAuto as BanditAuto
+from .games.adversaries.adaptive import Adaptive as Adaptive
+from .runs.checking import check_learner as check_learner
+from .runs.simulate import simulate as simulate
+from .runs.simulation import Simulation as Simulation

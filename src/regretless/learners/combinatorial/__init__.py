@@ -1,0 +1,1 @@
+"""Learners for any action set."""
