@@ -11,6 +11,7 @@ must not return an array. A kernel that holds any other object, such as a user's
 the same code run uncompiled.
 """
 
+import contextlib
 import functools
 import hashlib
 import inspect
@@ -24,7 +25,8 @@ from typing import Any, TypeVar, overload
 import numba
 import numpy as np
 from numba import extending, types
-from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 from regretless.base import pinning
 
@@ -127,7 +129,7 @@ def bind(function: Callable[..., Any], *fixed: Any, like: tuple[Any, ...] = ()) 
     if None in signature or numba.config.DISABLE_JIT:
         return functools.partial(function, *fixed)
     pinned = [pinning.Pinned(value) if is_kernel(value) else value for value in fixed]
-    return functools.partial(_machine_code(function, signature), *pinned)
+    return functools.partial(_machine_code(function, signature).entry_point, *pinned)
 
 
 def call(function: Callable[..., Any], *args: Any) -> Any:
@@ -146,21 +148,23 @@ def _machine_code(function: Any, signature: tuple[Any, ...]) -> Any:
         twin.__qualname__ += hashlib.sha256(described.encode()).hexdigest()[:16]
     options = getattr(function, "jit_options", _options()) | {"forceinline": False}
     dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(twin)
-    if ours:
-        try:
-            dispatcher.enable_caching()
-        except RuntimeError:
-            _log.debug("no writable folder for compiled code")
-    with event.install_listener("numba:compile", _Announcer()):
-        return dispatcher.compile(signature)
+    if ours and (found := _from_disk(dispatcher, signature)):
+        return found
+    _log.info("Compiling what this run needs. Later runs start at once.")
+    with contextlib.suppress(OSError):  # a full disk must not stop a run
+        dispatcher.compile(signature)
+    return dispatcher.overloads[signature]
 
 
-class _Announcer(event.Listener):
-    def on_start(self, _: Any) -> None:
-        _log.info("Compiling what this run needs. Later runs start at once.")
-
-    def on_end(self, _: Any) -> None:
-        pass
+def _from_disk(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
+    """Cached code, or None. Numba's own route first loads its whole compiler, in 0.4 s."""
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:  # no folder is writable
+        return None
+    with global_compiler_lock:
+        rtsys.initialize(dispatcher.targetctx)
+        return dispatcher._cache._load_overload(signature, dispatcher.targetctx)
 
 
 def _kernel_modules(signature: tuple[Any, ...]) -> Iterator[str]:

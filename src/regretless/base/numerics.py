@@ -8,7 +8,7 @@ from regretless.base.arrays import Floats
 from regretless.base.jit import jit
 
 _ANY_ORDER = {"reassoc", "nsz", "nnan"}  # lets a reduction use vector instructions
-_WIDE = 16  # below this length, vector instructions cost more than they save
+_WIDE = 4  # below this length, vector instructions cost more than they save
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 
@@ -50,8 +50,25 @@ def distance(left: Floats, right: Floats) -> float:
     return result
 
 
-@jit(fastmath=_ANY_ORDER)
+@jit(inline=True)
+def _sortable(bits: int) -> int:
+    """Maps a float's bits to an integer of the same rank, and back again."""
+    return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
+
+
+@jit
+def _smallest_wide(values: Floats) -> float:
+    """The compiler vectorises the least of integers, but not of floats."""
+    least = 0x7FFFFFFFFFFFFFFF
+    for i in range(len(values)):
+        least = min(least, _sortable(int(np.float64(values[i]).view(np.int64))))
+    return np.int64(_sortable(least)).view(np.float64)
+
+
+@jit(inline=True)
 def smallest(values: Floats) -> float:
+    if len(values) >= 8 * _WIDE:
+        return _smallest_wide(values)
     result = values[0]
     for i in range(1, len(values)):
         result = values[i] if values[i] < result else result

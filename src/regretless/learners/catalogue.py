@@ -31,9 +31,14 @@ LEARNERS = {
 }
 
 
+def maker(name: str) -> Any:
+    """The class or function that makes the learner of this name."""
+    return getattr(importlib.import_module("regretless"), LEARNERS[canonical(name)])
+
+
 def build(name: str, actions: Actions, **options: Any) -> Learner:
     """The learner of this name. Options that are None keep their defaults."""
-    make = getattr(importlib.import_module("regretless"), LEARNERS[canonical(name)])
+    make = maker(name)
     given = {key: value for key, value in options.items() if value is not None}
     accepted = inspect.signature(make).parameters
     for key in given.keys() - accepted.keys():

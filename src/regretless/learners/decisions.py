@@ -57,9 +57,15 @@ class OpenDecisions:
         decision.action = (self.draw.action[: self.header[1]] if chosen is None else chosen).copy()
         return decision
 
+    def overflow(self) -> InputError:
+        return InputError(
+            f"{self.limit:,} decisions are open, which is the limit: send their feedback, or drop "
+            "them with expire()"
+        )
+
     def recall(self, decision: Any) -> int:
         """Put an open decision back in `draw`, and return its id. It stays open."""
-        if type(decision) is Decision:
+        if isinstance(decision, Decision):
             key, record = decision.id, self.records.get(decision.id)
             if record is not None and record != decision._record:
                 raise InputError(f"decision {key} was made by another learner")

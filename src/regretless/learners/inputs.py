@@ -1,6 +1,7 @@
 """Read what a caller passes in one round. Compiled code sees only our copies of it."""
 
 import numbers
+import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,8 +12,6 @@ from regretless.base.arrays import Flags, Floats
 from regretless.base.errors import InputError
 from regretless.files.table import some
 
-_FLOAT64 = np.dtype(np.float64)
-
 
 class Inbox:
     """Copies losses to the start of a buffer. The common forms take the shortest path."""
@@ -20,24 +19,31 @@ class Inbox:
     def __init__(self, buffer: Floats) -> None:
         self._buffer, self._length = buffer, len(buffer)
         self._cells: Any = buffer.data
+        self._first = self._cells[:1]
+        self._pack = struct.Struct(f"{len(buffer)}d").pack_into
 
-    def take(self, losses: Any, count: int) -> int:
-        if count == 1 and isinstance(losses, float):
-            self._cells[0] = losses
-        elif type(losses) is np.ndarray and losses.shape == (count,) and losses.dtype is _FLOAT64:
-            if count == 1:
-                self._cells[0] = losses.item()
-            else:
-                self._buffer[:count] = losses
-        else:
-            self._buffer[:count] = _numbers(losses, count)
-        return count
-
-    def take_all(self, losses: Any, names: Sequence[str] | None) -> int:
-        """A loss for every coordinate: in order, or by name from a dict or a pandas Series."""
-        if type(losses) is not np.ndarray and hasattr(losses, "keys"):
+    def take(self, losses: Any, count: int, names: Sequence[str] | None) -> None:
+        """`count` losses: in order, or all of them by name from a dict or a pandas Series."""
+        try:
+            if type(losses) is np.ndarray:  # a view takes only float64 of the right shape
+                if count == self._length:
+                    self._cells[:] = losses
+                elif count == 1:
+                    self._first[:] = losses
+                else:
+                    self._cells[:count] = losses
+                return
+            if count == 1 and isinstance(losses, float):
+                self._cells[0] = losses
+                return
+            if type(losses) is list and count == self._length:
+                self._pack(self._cells, 0, *losses)
+                return
+        except (ValueError, TypeError, struct.error):
+            pass
+        if hasattr(losses, "keys") and count == self._length:
             losses = by_name(losses, names)
-        return self.take(losses, self._length)
+        self._buffer[:count] = _numbers(losses, count)
 
 
 def by_name(values: Any, names: Sequence[str] | None) -> Any:

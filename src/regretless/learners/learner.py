@@ -3,7 +3,6 @@
 import contextlib
 import threading
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,14 @@ import numpy as np
 from regretless.base import checks
 from regretless.base.arrays import Floats
 from regretless.base.errors import InputError
-from regretless.base.jit import bind, call
+from regretless.base.jit import call
 from regretless.base.random import seeded
 from regretless.files.table import column_title
 from regretless.games.actions.action_set import Sampler, count_or_names
 from regretless.games.actions.experts import Actions, as_actions
 from regretless.games.feedback import FEEDBACKS, Estimator, SemiBandit
 from regretless.games.limits import Limits
-from regretless.learners import inputs, steps
+from regretless.learners import growth, inputs, steps
 from regretless.learners.decisions import Decision, OpenDecisions
 from regretless.learners.player import DrawnTurn, MeanTurn, PartialTurn, Player, Rule, Turn
 from regretless.learners.saving import Saveable, state_arrays
@@ -83,6 +82,11 @@ class Learner(Saveable):
         self._rounds = self.player.rounds.data
         self._last_round = self.horizon or 2**62
         self._inbox = inputs.Inbox(self.player.observed)
+        summed = self.feedback == "bandit" and actions.most_ones > 1
+        self._has_sums = summed or self.limits.per_action
+        self._loss_count = {"full": dimension, "semi": 0, "bandit": 1}[self.feedback]  # 0: varies
+        allowed = (-1e300, 1e300) if summed else (self.limits.low, self.limits.high)
+        self._steps = steps.Steps(self.player, actions, self.feedback == "full", *allowed)
         call(steps.start, self.player)
 
     def _bound(self) -> float | None:
@@ -122,27 +126,32 @@ class Learner(Saveable):
         with self.lock:
             return list(self._open.records)
 
+    # The three per-round methods spell out their locking, as `with` would add a tenth to a round.
+
     def weights(self) -> Floats:
         """The mean play: each coordinate's chance of being chosen next."""
-        with self.lock:
+        self.lock.acquire()
+        try:
             return self.player.weights.copy()
+        finally:
+            self.lock.release()
 
     def choose(self, available: Any = None) -> Decision:
         """Draw an action. `available` limits it to some coordinates: indices, names or a mask."""
-        with self.lock:
+        self.lock.acquire()
+        try:
             opened = self._open
             if self._rounds[0] >= self._last_round:
                 raise self.past_horizon()
             if len(opened.records) >= opened.limit:
-                raise InputError(
-                    f"{opened.limit:,} decisions are open, which is the limit: send their "
-                    "feedback, or drop them with expire()"
-                )
+                raise opened.overflow()
             if available is None:
-                self._choose()
+                self._steps.choose()
             else:
                 self._choose_among(inputs.mask(available, self.actions.dimension, self.names))
             return opened.file()
+        finally:
+            self.lock.release()
 
     def update(self, losses: Any, decision: Decision | int | None = None) -> None:
         """Learn from one round. A refused update changes nothing.
@@ -151,27 +160,27 @@ class Learner(Saveable):
         action (semi-bandit), or their sum (bandit). With full information and no decision, it
         answers the oldest open one, if any.
         """
-        with self.lock:
-            opened, round_ = self._open, self._rounds[0]
+        self.lock.acquire()
+        try:
+            opened, round_, count = self._open, self._rounds[0], self._loss_count
             if round_ >= self._last_round:
                 raise self.past_horizon()
-            full = self.feedback == "full"
-            if decision is None and (opened.records or not full):
+            if decision is None and (opened.records or self.feedback != "full"):
                 decision = self._implied_decision()
             key = None if decision is None else opened.recall(decision)
-            if full:
-                count = self._inbox.take_all(losses, self.names)
-            else:
-                count = self._inbox.take(losses, opened.header[1] if self._per_coordinate else 1)
+            count = count or opened.header[1]
+            self._inbox.take(losses, count, self.names)
             if self._has_sums:
                 self._check_sums(count)
-            culprit = self._step(count)
+            culprit = self._steps.learn(count)
             if culprit >= 0:
                 raise self._refusal(culprit)
             if key is not None:
                 del opened.records[key]
                 if opened.header[0] != round_:
                     self.bound_lapse = "feedback came after later decisions had been made"
+        finally:
+            self.lock.release()
 
     def expire(self, decision: Decision | int | None = None, *, keep: int = 0) -> int:
         """Give up on one open decision, or on all but the newest `keep`. Returns how many."""
@@ -185,6 +194,13 @@ class Learner(Saveable):
                 del records[key]
                 self.bound_lapse = "some decisions expired without feedback"
             return len(keys)
+
+    def add(self, name: str | None = None) -> int:
+        """Let in one more expert or arm, with an equal share of the weight. Returns its index."""
+        with self.lock:
+            bigger = growth.grown(self, name)
+            self.__dict__ = vars(bigger) | {"lock": self.lock}
+            return self.actions.dimension - 1
 
     def reseed(self, seed: int | None) -> None:
         """Make future draws follow this seed, as copies sent to several workers need."""
@@ -218,37 +234,19 @@ class Learner(Saveable):
             f"{self.rounds:,} rounds played, bound {self.bound}>"
         )
 
-    @cached_property
-    def _per_coordinate(self) -> bool:
-        return self.feedback != "bandit" or self.actions.most_ones == 1
-
-    @cached_property
-    def _has_sums(self) -> bool:
-        return not self._per_coordinate or self.limits.per_action
-
-    @cached_property
-    def _choose(self) -> Any:
-        return bind(steps.choose, self.player)
-
-    @cached_property
-    def _step(self) -> Any:
-        low, high = (self.limits.low, self.limits.high) if self._per_coordinate else (-1e300, 1e300)
-        step = steps.learn if self.feedback == "full" else steps.observe
-        return bind(step, self.player, low, high, like=(0,))
+    def _settings_to_grow(self) -> dict[str, Any] | None:
+        """The settings to change so that the bound outlives `add`, or None if it cannot."""
+        return None
 
     def _choose_among(self, available: np.ndarray) -> None:
         if available.all():
-            self._choose()
+            self._steps.choose()
             return
-        if not self._per_coordinate:
+        if self.feedback == "bandit" and self.actions.most_ones > 1:
             raise InputError("available needs full or semi-bandit feedback, except for single arms")
         self.player.draw.probabilities[:] = self.actions.restrict(self.weights(), available)
-        call(steps.choose_as_told, self.player, self._plain_sampler)
+        self._steps.choose_as_told()
         self.bound_lapse = "some choices were not always available"
-
-    @cached_property
-    def _plain_sampler(self) -> Sampler:
-        return self.actions.sampler()
 
     def _implied_decision(self) -> int:
         records = self._open.records

@@ -1,9 +1,36 @@
 """The compiled entry points behind a learner's per-round methods."""
 
+import weakref
+from collections.abc import Callable
+from typing import Any
+
 from regretless.base.arrays import Floats
-from regretless.base.jit import jit
-from regretless.games.actions.action_set import Sampler
+from regretless.base.jit import bind, jit
+from regretless.games.actions.action_set import ActionSet, Sampler
 from regretless.learners.player import Player
+
+
+class Steps:
+    """A player's entry points. Each is compiled when it is first called."""
+
+    def __init__(
+        self, player: Player, actions: ActionSet, full: bool, low: float, high: float
+    ) -> None:
+        step = learn if full else observe
+        self.learn = self._later("learn", lambda: bind(step, player, low, high, like=(0,)))
+        self.choose = self._later("choose", lambda: bind(choose, player))
+        self.choose_as_told = self._later(
+            "choose_as_told", lambda: bind(choose_as_told, player, actions.sampler())
+        )
+
+    def _later(self, name: str, make: Callable[[], Any]) -> Callable[..., Any]:
+        owner = weakref.proxy(self)  # with no cycle, a dropped learner is freed at once
+
+        def first_call(*args: Any) -> Any:
+            setattr(owner, name, bound := make())
+            return bound(*args)
+
+        return first_call
 
 
 def start(player: Player) -> None:

@@ -1,6 +1,6 @@
 """Tell which rows of a table a job has not counted yet.
 
-Labels that sort, such as dates, decide. Otherwise the job finds its place by the last rows' numbers.
+Labels that sort, such as dates, decide. Otherwise the numbers in the last rows do.
 """
 
 import bisect

@@ -47,6 +47,8 @@ class Outcome:
             bound, note = None, "The learner's bound is about all its rounds, not these alone."
         elif learner.bound_lapse:
             note = f"No theorem applies, as {learner.bound_lapse}."
+        elif bound is None:
+            note = ""
         return cls(
             name=learner.name,
             rounds=rounds,

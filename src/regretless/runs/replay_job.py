@@ -5,7 +5,7 @@ import hashlib
 import logging
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from regretless.base import checks
 from regretless.base.errors import InputError
 from regretless.base.progress import Progress, share_of
 from regretless.files.atomic import FilePath
-from regretless.files.edges import Edges
 from regretless.files.table import Table, some
 from regretless.games.actions.action_set import ActionSet
 from regretless.games.actions.experts import Experts
@@ -24,6 +23,9 @@ from regretless.runs.jobs import Job
 from regretless.runs.ledger import Ledger, empty_ledger
 from regretless.runs.replay import carry_on, checked
 from regretless.runs.run import Comparison
+
+if TYPE_CHECKING:  # reading edges imports Polars, which the polls example can do without
+    from regretless.files.edges import Edges
 
 _log = logging.getLogger("regretless")
 
@@ -39,7 +41,7 @@ class Request:
     horizon: int | None = None
     choose: int | None = None
     rank: bool | None = None
-    graph: Edges | None = None
+    graph: "Edges | None" = None
     source: str | None = None
     target: str | None = None
     tree: bool | None = None

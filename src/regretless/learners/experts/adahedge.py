@@ -1,7 +1,7 @@
 """Hedge that tunes its own rate (de Rooij, van Erven, Grünwald and Koolen, 2014)."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from regretless.base.arrays import Floats, State
 from regretless.base.jit import kernel
 from regretless.base.numerics import add_to_gaps, dot, softmin
 from regretless.games.actions.experts import Actions, as_experts
+from regretless.learners.experts.hedge import newcomers_gap
 from regretless.learners.learner import Learner, Range
 
 
@@ -35,6 +36,11 @@ class AdaHedgeRule(NamedTuple):
             mix_loss = add_to_gaps(self.gaps, self.scratch, 1.0)
             mix_loss -= math.log(softmin(self.gaps, rate, self.scratch) / self.mass[0]) / rate
             self.mixability_gap[0] += max(paid - mix_loss, 0.0)
+
+    def _admit(self, old: "AdaHedgeRule") -> None:
+        self.gaps[-1] = newcomers_gap(old.gaps, old.rate())
+        if old.log_count:  # the proof needs a rate that never rises
+            self.mixability_gap[0] *= self.log_count / old.log_count
 
 
 class AdaHedge(Learner):
@@ -73,3 +79,6 @@ class AdaHedge(Learner):
             return 2 * self._rule.mixability_gap[0]
         log_count = self.actions.log_count
         return self.limits.width * (math.sqrt(self.horizon * log_count) + 4 / 3 * log_count + 2)
+
+    def _settings_to_grow(self) -> dict[str, Any] | None:
+        return {} if self.horizon is None or not self.limits.declared else None

@@ -1,7 +1,7 @@
 """Exponential weights: Hedge, which is also LinExp, Exp2 and Exp3 on plain experts."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,11 @@ class ExponentialWeights(NamedTuple):
     rate: float  # η, per unit of the user's losses
     decays: bool  # whether round t uses η / √t
 
+    def rate_now(self) -> float:
+        return self.rate / math.sqrt(self.rounds[0] + 1.0) if self.decays else self.rate
+
     def weights(self, out: Floats) -> None:
-        rate = self.rate / math.sqrt(self.rounds[0] + 1.0) if self.decays else self.rate
-        softmin(self.gaps, rate, out)
+        softmin(self.gaps, self.rate_now(), out)
 
     def update(self, losses: Floats, played: Floats) -> None:
         add_to_gaps(self.gaps, losses, 1.0)
@@ -32,6 +34,14 @@ class ExponentialWeights(NamedTuple):
         """Go straight to a position. Rules that depend on nothing else have this, for `audit`."""
         self.rounds[0] = rounds
         copy(gaps, self.gaps)
+
+    def _admit(self, old: "ExponentialWeights") -> None:
+        self.gaps[-1] = newcomers_gap(old.gaps, self.rate_now())
+
+
+def newcomers_gap(gaps: Floats, rate: float) -> float:
+    """The gap that has the mean weight, and so leaves the potential of the proof unchanged."""
+    return -math.log(np.exp(-rate * gaps).mean()) / rate if 0 < rate < math.inf else 0.0
 
 
 def exponential_weights(experts: int, rate: float, decays: bool = False) -> ExponentialWeights:
@@ -85,3 +95,9 @@ class Hedge(Learner):
         if self._decays or not log_count:
             return width * (math.sqrt(2 * rounds * log_count) + math.sqrt(log_count / 8))
         return log_count / self.rate + self.rate * width * width * rounds / 8
+
+    def _settings_to_grow(self) -> dict[str, Any] | None:
+        if self._decays or not self.rate:
+            return None
+        declared = (self.limits.low, self.limits.high) if self.limits.declared else None
+        return {"rate": self.rate, "loss_range": declared}

@@ -1,0 +1,117 @@
+"""What a simulation found."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from regretless.display.content import Bars, Chart, Lines, Listing, Series, Summary
+from regretless.display.result import Result
+from regretless.display.words import counted, number
+from regretless.learners.learner import Learner
+
+
+@dataclass(frozen=True)
+class Row:
+    learner: str
+    adversary: str
+    feedback: str
+    horizon: int
+    seeds: int
+    mean_regret: float
+    standard_error: float | None  # None for one seed
+    ci_low: float | None  # the 95% confidence interval of the mean
+    ci_high: float | None
+    worst_regret: float
+    bound: float | None  # its mean, where it depends on the game
+    bound_kind: str
+
+    @classmethod
+    def of(
+        cls, learner: str, adversary: str, horizon: int, sample: Learner, games: np.ndarray
+    ) -> "Row":
+        from scipy.special import stdtrit
+
+        regrets, bounds = games.T
+        mean, error, low, high = float(regrets.mean()), None, None, None
+        if len(regrets) > 1:
+            error = float(regrets.std(ddof=1)) / math.sqrt(len(regrets))
+            margin = error * float(stdtrit(len(regrets) - 1, 0.975))
+            low, high = mean - margin, mean + margin
+        bound = None
+        if not np.isnan(bounds).any() and sample.stop_probability is None:
+            bound = float(bounds[0] if np.ptp(bounds) == 0 else bounds.mean())
+        figures = (mean, error, low, high, float(regrets.max()), bound, sample.bound_kind)
+        return cls(learner, adversary, sample.feedback, horizon, len(regrets), *figures)
+
+    @property
+    def margin(self) -> float:
+        return 0.0 if self.ci_high is None else self.ci_high - self.mean_regret
+
+
+@dataclass(frozen=True, repr=False)
+class Simulation(Result):
+    """A row for each learner, adversary and horizon."""
+
+    rows: Sequence[Row]
+
+    def _grouped(self, key: str, rows: Sequence[Row]) -> dict[str, list[Row]]:
+        groups: dict[str, list[Row]] = {}
+        for row in rows:
+            groups.setdefault(getattr(row, key), []).append(row)
+        return groups
+
+    def summary(self) -> Summary:
+        longest = max(row.horizon for row in self.rows)
+        conclusions = []
+        for adversary, rows in self._grouped("adversary", self.rows).items():
+            best, *others = sorted(
+                (row for row in rows if row.horizon == longest), key=lambda row: row.mean_regret
+            )
+            close = [r.learner for r in others if r.mean_regret - r.margin <= (best.ci_high or 0)]
+            conclusions.append(
+                f"Against {adversary} over {counted(longest, 'round')}, {best.learner} had "
+                f"{'the least' if others else 'a'} mean regret, {number(best.mean_regret, 4)} ± "
+                f"{number(best.margin, 2)}"
+                + (
+                    f"; its guarantee is {number(best.bound, 4)}."
+                    if best.bound is not None
+                    else "."
+                )
+                + (f" Within noise of it: {', '.join(close)}." if close else "")
+            )
+        header = ("learner", "adversary", "horizon", "mean regret", "± (95%)", "worst", "guarantee")
+        table = [
+            (r.learner, r.adversary, r.horizon, r.mean_regret, r.margin, r.worst_regret, r.bound)
+            for r in self.rows
+        ]
+        title = f"Simulation of {counted(self.rows[0].seeds, 'game')} a row"
+        return Summary(title, conclusions, [Listing("Regret", header, table)])
+
+    def charts(self) -> list[Chart]:
+        groups = self._grouped("adversary", self.rows)
+        return [self._chart(f"Mean regret against {name}", rows) for name, rows in groups.items()]
+
+    def _chart(self, title: str, rows: Sequence[Row]) -> Chart:
+        learners = self._grouped("learner", rows)
+        if len(learners) == len(rows):
+            bars = [(row.learner, row.mean_regret) for row in rows]
+            bars += [(f"{r.learner}: guarantee", r.bound) for r in rows if r.bound is not None]
+            return Bars(title, "regret", *zip(*bars, strict=True))
+        series = []
+        for name, own in learners.items():
+            columns = [(r.horizon, r.mean_regret, r.margin, r.bound) for r in own]
+            horizons, means, margins, bounds = np.array(columns, float).T
+            series.append(Series(name, horizons, means, margin=margins))
+            if not np.isnan(bounds).all():
+                series.append(Series(f"{name}: guarantee", horizons, bounds, "dashed", None, name))
+        positive = min(row.mean_regret - row.margin for row in rows) > 0
+        return Lines(title, "horizon", "regret", series, log_x=True, log_y=positive)
+
+    def columns(self) -> dict[str, Any]:
+        return {f.name: [getattr(row, f.name) for row in self.rows] for f in fields(Row)}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"rows": [asdict(row) for row in self.rows]}
