@@ -11,7 +11,7 @@ from regretless.files.roles import label_word
 
 _DAYS = (
     *("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%B-%Y", "%B-%d-%Y"),
-    *("%d-%m-%y", "%m-%d-%y", "%y-%m-%d", "%d-%B-%y"),
+    *("%d-%m-%y", "%m-%d-%y", "%d-%B-%y"),
 )
 _CLOCKS = ("", "-%H:%M", "-%H:%M:%S%.f", "-%I:%M-%p", "-%I:%M:%S-%p")
 _ZONE = r"(:\d\d(?:\.\d+)?) ?(Z|UTC|[-+]\d\d(?::?\d\d)?)$"

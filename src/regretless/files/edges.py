@@ -44,8 +44,9 @@ def read_edges(
     if isinstance(content, Cells):
         columns, lines = _text_columns(content, header_line)
     else:
-        places = _places(content.columns) or _refuse(source, content.columns)
-        columns, lines = [_typed_column(content.to_series(place)) for place in places], None
+        places = _places(list(content)) or _refuse(source, list(content))
+        arrays = list(content.values())
+        columns, lines = [_typed_column(arrays[place]) for place in places], None
     names, sources, targets = ids = [list(map(_identifier, column)) for column in columns]
     if not names:
         raise InputError(f"{source} has a header but no rows")
@@ -92,8 +93,8 @@ def _text_columns(cells: Cells, header_line: int | None) -> tuple[list[list[str]
     return [cells.at(layout.starts + place) for place in places], layout.lines
 
 
-def _typed_column(column: pl.Series) -> list[str]:
-    text = ["" if cell is None else str(cell) for cell in column]
+def _typed_column(column: np.ndarray) -> list[str]:
+    text = ["" if cell is None else str(cell) for cell in column.tolist()]
     return tidy(pl.Series(text, dtype=pl.String)).to_list()
 
 

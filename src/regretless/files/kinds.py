@@ -19,4 +19,4 @@ DATE_PATTERN = (
 GARBLED_PATTERN = r"^[-+]?[.,]*\d[\d.,]*$"  # meant as a number, such as 12..5
 
 # Text that a spreadsheet would run starts like this, in a cell or after another locale's separator.
-FORMULA_PLACE, FORMULA_START = r"(^|[;\t\r\n])", r"""([\s"]*[-=+@＝＋－＠])"""
+FORMULA_PLACE, FORMULA_START = r"(^|;)", r"""([\s"]*[-=+@＝＋－＠])"""

@@ -104,6 +104,10 @@ def _find_header(cells: Cells) -> tuple[int | None, int]:
     reaches = np.sort([_reach(cells, row) for row in data or head])
     reach = reaches[np.searchsorted(np.cumsum(reaches), reaches.sum() / 2, side="right")]
     top = next(row for row in head if _reach(cells, row) >= reach)
+    if reach <= 2 and data:  # titles and details are as wide as the table, but end at a blank line
+        gaps = [row for row in head[top + 1 : -1] if cells.lines[row] > cells.lines[row - 1] + 1]
+        heads = (row for row in gaps if _count(cells, row, WORD) >= reach and row + 1 in data)
+        top = next(heads, top)
     if not _is_words(cells, top) and not _names_are_numbers(cells, top):
         above = [row for row in range(top) if _is_words(cells, row)]
         header = max(reversed(above), key=lambda row: _filled(cells, row), default=None)
@@ -113,7 +117,7 @@ def _find_header(cells: Cells) -> tuple[int | None, int]:
     stack = [top]  # titles, groups and units repeat themselves or leave gaps, and names do not
     while data and stack[-1] + 1 in head and _is_heading(cells, stack[-1] + 1, top):
         stack.append(stack[-1] + 1)
-    header = max(stack, key=lambda row: (len(set(cells.row_text(row)) - {""}), row * (reach == 1)))
+    header = max(stack, key=lambda row: len(set(cells.row_text(row)) - {""}))
     return header, _below_units(cells, header)
 
 
@@ -173,7 +177,9 @@ def _names(cells: Cells, header: int, first: int) -> list[str]:
     if len(names) > 1 and first < len(cells) and (cells.counts[rows] == len(names) + 1).all():
         starts = cells.starts[rows]
         counts_up = np.array_equal(cells.numbers[starts], np.arange(len(starts)) + 1)
-        if counts_up and cells.kinds[starts + len(names)].any() and not label_word(names[0]):
+        dated = cells.kinds[starts[0] + 1] == DATE
+        likely = dated or (len(starts) > 2 and not label_word(names[0]))
+        if counts_up and likely and cells.kinds[starts + len(names)].any():
             return ["", *names]  # R gives its row numbers no cell in the header
     return names
 

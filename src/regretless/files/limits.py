@@ -4,6 +4,7 @@ from regretless.base.errors import InputError
 
 MOST_BYTES = 2_000_000_000  # also of a workbook once unpacked
 MOST_CELLS = 200_000_000
+MOST_SHEET_CELLS = 50_000_000  # in the rectangle from A1 to a sheet's last cell
 MOST_COLUMNS = 1_000_000
 
 

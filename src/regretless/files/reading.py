@@ -54,7 +54,7 @@ def read_table(
         asked = {folded(str(name)) for name in (*(columns or ()), *required)}
         given = _text_columns(content, find_layout(content, line), mark, asked)
     else:
-        given = typed_columns(content.columns, content.get_columns(), source_name(path))
+        given = typed_columns(list(content), list(content.values()), source_name(path))
     table = assemble(given, columns, required)
     keys = table.rows(0, FIRST_ROWS).label_keys() or []
     if len(keys) > 2 and all(upper > lower for upper, lower in itertools.pairwise(keys)):

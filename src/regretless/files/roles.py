@@ -87,6 +87,7 @@ def column_roles(names: Sequence[str], numbers: np.ndarray, kinds: np.ndarray) -
     """`numbers` and `kinds` have a row for each row of the table."""
     head = numbers[:FIRST_ROWS]
     counts_up = (np.diff(head, axis=0) == 1).all(axis=0) & (head[0] == np.floor(head[0]))
+    counts_up &= len(head) > 1
     plain = kinds.max(axis=0) <= NUMBER
     words = [label_word(name) for name in names]
     # Several columns that count in step are forecasts of a trend.
@@ -96,7 +97,8 @@ def column_roles(names: Sequence[str], numbers: np.ndarray, kinds: np.ndarray) -
     for column, (name, word) in enumerate(zip(names, words, strict=True)):
         if is_unnamed(name):
             filled = kinds[:, column].any()
-            role = (Role.LABEL if leading else Role.ASIDE) if filled else Role.EMPTY
+            index = leading or name.startswith("__")  # pandas puts it last in Parquet
+            role = (Role.LABEL if index else Role.ASIDE) if filled else Role.EMPTY
         elif word == "note":
             role = Role.ASIDE
         elif word and _fits_name(word, head[:, column], column, leading):

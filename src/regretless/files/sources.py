@@ -4,11 +4,11 @@ import os
 import sys
 from pathlib import Path
 
-import polars as pl
+import numpy as np
 
 from regretless.base.errors import InputError
 from regretless.files.atomic import FilePath
-from regretless.files.binary import is_parquet, is_workbook, parquet_frame, sheet_cells
+from regretless.files.binary import is_parquet, is_workbook, parquet_columns, sheet_cells
 from regretless.files.cells import Cells
 from regretless.files.delimited import SEPARATORS, split_text
 from regretless.files.limits import MOST_BYTES, check_size
@@ -20,13 +20,15 @@ def source_name(path: FilePath) -> str:
     return "standard input" if os.fspath(path) == "-" else os.fspath(path)
 
 
-def load(path: FilePath, separator: str | None, sheet: str | int | None) -> Cells | pl.DataFrame:
-    """The cells of text or of a workbook, or the frame of a Parquet file."""
+def load(
+    path: FilePath, separator: str | None, sheet: str | int | None
+) -> Cells | dict[str, np.ndarray]:
+    """The cells of text or of a workbook, or the columns of a Parquet file."""
     source, sign = source_name(path), _separator_sign(separator)
     raw = _read_bytes(path, source)
     if is_workbook(raw):
         return sheet_cells(raw, source, sheet)
-    return parquet_frame(raw, source) if is_parquet(raw) else split_text(raw, source, sign)
+    return parquet_columns(raw, source) if is_parquet(raw) else split_text(raw, source, sign)
 
 
 def _separator_sign(separator: str | None) -> str | None:

@@ -14,6 +14,7 @@ from regretless.base.errors import InputError
 from regretless.files import kinds
 from regretless.files.columns import Columns
 from regretless.files.kinds import BLANK, DATE, FLAG, GARBLED, MISSING, NUMBER, WORD
+from regretless.files.roles import FIRST_ROWS
 from regretless.files.table import Table
 
 _DATE, _GARBLED = re.compile(kinds.DATE_PATTERN), re.compile(kinds.GARBLED_PATTERN)
@@ -73,7 +74,8 @@ def read_cells(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return array, np.where(np.isnan(array), np.int8(BLANK), np.int8(NUMBER))
     if array.dtype.kind == "b":
         return array, np.full(len(array), FLAG)
-    if array.dtype.kind in "mM":
+    head = array[:FIRST_ROWS].tolist()
+    if array.dtype.kind in "mM" or all(_read_cell(cell)[1] == DATE for cell in head):
         return np.full(len(array), np.nan), np.full(len(array), DATE)
     read = np.array([_read_cell(cell) for cell in array.tolist()], np.float64).reshape(-1, 2)
     return read[:, 0], read[:, 1]

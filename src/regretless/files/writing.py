@@ -48,12 +48,13 @@ def _text(values: Any) -> pl.Series:
 
 
 def _defused(text: pl.Series) -> pl.Series:
+    text = text.str.replace_all(r"[\t\r\n]", " ")
     guarded = text.str.replace_all(FORMULA_PLACE + FORMULA_START, "${1}'${2}")
     return text.zip_with(text.str.contains(_NUMBER), guarded)
 
 
 def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"' if set(name) & set(',;"\t\r\n') else name
+    return '"' + name.replace('"', '""') + '"' if set(name) & set(',;"') else name
 
 
 def _has_accents(column: pl.Series) -> bool:
