@@ -39,3 +39,15 @@ from .games.adversaries.adaptive import Adaptive as Adaptive
 from .runs.checking import check_learner as check_learner
 from .runs.simulate import simulate as simulate
 from .runs.simulation import Simulation as Simulation
+from .games.actions.custom import OracleSet as OracleSet
+from .learners.combinatorial.exp2 import Exp2 as Exp2
+from .learners.combinatorial.ftpl import FTPL as FTPL
+from .games.forecast_losses import CustomLoss as CustomLoss
+from .learners.experts.boa import BOA as BOA
+from .learners.experts.fixed_share import FixedShare as FixedShare
+from .learners.experts.mlpoly import MLPoly as MLPoly
+from .learners.experts.mlprod import MLProd as MLProd
+from .learners.forecasting.combiner import Combiner as Combiner
+from .learners.forecasting.entries import Forecast as Forecast
+from .runs.forecasting.combination import Combination as Combination
+from .runs.forecasting.combine import combine as combine

@@ -1,0 +1,120 @@
+"""The polynomial potential with a rate for each expert (Gaillard, Stoltz and van Erven, 2014).
+
+Let D_k = S_k + B, where B is the largest r² so far, and let u_k ≥ 0 be expert k's lead: R_k, less
+any margin. Weights are proportional to q_k u_k / D_k. In a round, the potential Σ q_k u_k² / D_k
+rises by at most Σ q_k r_k (2 u_k + r_k) / D_k, whose part in u the weights cancel, and by at most
+Σ q_k (Cauchy-Schwarz). Both sums need only the experts with a lead before or after the round.
+With C the running total of the smaller one, u_k ≤ √(D_k C / q_k).
+"""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from regretless.base.arrays import Floats, State
+from regretless.base.jit import kernel
+from regretless.base.numerics import copy, normalise
+from regretless.learners.experts.regrets import RegretLearner, leader
+
+_TINY = 1e-300  # keeps D above 0
+
+
+class Margin(Protocol):
+    def of(self, expert: int, scale: float) -> float:
+        """The regret that goes unanswered. It must not fall as D_k, the scale, grows."""
+
+    def peak(self, regrets: Floats, before: float) -> float:
+        """B after a round."""
+
+
+@kernel
+class NoMargin(NamedTuple):
+    def of(self, expert: int, scale: float) -> float:
+        return 0.0
+
+    def peak(self, regrets: Floats, before: float) -> float:
+        for k in range(len(regrets)):
+            before = max(before, regrets[k] * regrets[k])
+        return before
+
+
+@kernel
+class Polynomial(NamedTuple):
+    regrets: State  # (K,) R
+    squares: State  # (K,) S
+    peak: State  # (1,) B
+    spent: State  # (1,) C
+    prior: Floats  # (K,) q
+    margin: Margin
+
+    def shares(self, out: Floats) -> float:
+        """Write q u / D, and return its sum."""
+        mass, peak = 0.0, self.peak[0] + _TINY
+        for k in range(len(out)):
+            scale = self.squares[k] + peak
+            out[k] = self.prior[k] * max(self.regrets[k] - self.margin.of(k, scale), 0.0) / scale
+            mass += out[k]
+        return mass
+
+    def weights(self, out: Floats) -> None:
+        if not self.shares(out) > 0.0:
+            copy(self.prior, out)
+        normalise(out)
+
+    def absorb(self, regrets: Floats) -> None:
+        before = self.peak[0] + _TINY
+        self.peak[0] = self.margin.peak(regrets, self.peak[0])
+        after, rise, most = self.peak[0] + _TINY, 0.0, 0.0
+        for k in range(len(regrets)):
+            regret, total, squares = regrets[k], self.regrets[k], self.squares[k]
+            lead = max(total - self.margin.of(k, squares + before), 0.0)
+            self.regrets[k], self.squares[k] = total + regret, squares + regret * regret
+            excess = total + regret - self.margin.of(k, self.squares[k] + after)
+            weight = self.prior[k] if max(lead, excess) > 0.0 else 0.0
+            rise += weight * regret * (2.0 * lead + regret) / (squares + before)
+            most += weight
+        self.spent[0] += max(rise, 0.0) if rise < most else most
+
+    def fade(self, memory: float) -> None:
+        """Forget a share of the past, and with it the bound."""
+        self.peak[0] *= memory
+        for k in range(len(self.regrets)):
+            self.regrets[k] *= memory
+            self.squares[k] *= memory
+
+
+def polynomial(prior: Floats, margin: Margin | None = None) -> Polynomial:
+    sums = np.zeros(len(prior)), np.zeros(len(prior)), np.zeros(1), np.zeros(1)
+    return Polynomial(*sums, prior, NoMargin() if margin is None else margin)
+
+
+def polynomial_bound(rule: Polynomial, first: int = 0) -> float:
+    """A bound on R_k for every k from `first` on."""
+    k = first + leader(rule.regrets[first:], rule.squares[first:])
+    scale = abs(float(rule.squares[k] + rule.peak[0]))
+    lead = math.sqrt(scale) * math.sqrt(abs(rule.spent[0]) / rule.prior[k])
+    return rule.margin.of(k, scale) + lead
+
+
+class MLPoly(RegretLearner):
+    """Weights proportional to max(R_k, 0) / (S_k + B), as in the R package opera 1.2.2.
+
+    It needs neither range nor horizon, and units do not matter. `bound` covers the rounds so far.
+    It is √((S_k + B) C) for the best expert k, where C grows like K ln T at most.
+
+    >>> learner = MLPoly(3)
+    >>> learner.update([0, 0, 3])
+    >>> learner.weights()
+    array([0.5, 0.5, 0. ])
+
+    It is slow to leave an expert who has led for long, which `FixedShare` is not.
+    """
+
+    bound_basis = "ML-Poly's bound is proved. It depends on the data, and covers the rounds so far."
+
+    def _rule_for(self, prior: Floats) -> Polynomial:
+        return polynomial(prior)
+
+    def _bound(self) -> float:
+        return polynomial_bound(self._rule)

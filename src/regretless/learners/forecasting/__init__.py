@@ -1,0 +1,1 @@
+"""Rules that combine forecasts, and the `Combiner` that runs them."""

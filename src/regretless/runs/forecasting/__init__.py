@@ -1,0 +1,1 @@
+"""A table of forecasts, combined and then judged in hindsight."""

@@ -1,0 +1,299 @@
+"""What combining a table gave."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from regretless.base.arrays import Floats
+from regretless.display.content import Chart, Lines, Listing, Series, Shares, Summary
+from regretless.display.result import Result
+from regretless.display.words import counted, number
+from regretless.learners.forecasting.combiner import Combiner
+from regretless.runs.forecasting.hindsight import Benchmark, Hindsight
+from regretless.runs.forecasting.scores import AVERAGE, COMBINED, REGRET, ROWS, Score, add_up
+from regretless.runs.forecasting.sheet import Sheet
+
+_LISTED = 12  # experts in a listing
+_ROWS_DRAWN = 200  # forecasts and outcomes can be told apart only this closely
+_MEASURES = {"square": "RMSE", "absolute": "MAE"}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Combination(Result):
+    """The combined `predictions`, the `weights` used on each row, and how well they did.
+
+    Figures cover the rows whose outcome is known. `loss` is a total, and `regret` is the most by
+    which any expert beat the combination on the rows where that expert had a forecast.
+    """
+
+    name: str
+    predictions: Floats
+    weights: Floats
+    next_weights: Floats | None  # for the row after the last known outcome
+    bound: float | None  # on `regret`
+    bound_note: str
+    combiner: Combiner  # goes on from the last known outcome
+    sheet: Sheet
+    earlier: Floats  # the sums of a job's former runs
+    bounds: dict[int, float | None]  # after this many rows
+    rivals: Sequence["Combination"] = ()  # other learners on the same rows
+    switches: int | None = None  # of a best sequence to show
+    notes: Sequence[str] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.sheet.names
+
+    @property
+    def labels(self) -> Sequence[Any] | None:
+        return self.sheet.table.labels
+
+    @property
+    def bound_kind(self) -> str:
+        return self.combiner.bound_kind
+
+    @cached_property
+    def _tally(self) -> tuple[Floats, Floats]:
+        sums = self.earlier.copy()
+        return sums, add_up(sums, self.sheet, self.predictions, self.combiner.loss)
+
+    @property
+    def sums(self) -> Floats:
+        return self._tally[0]
+
+    @property
+    def score(self) -> Score:
+        return Score.of(self.sums[COMBINED])
+
+    @property
+    def rounds(self) -> int:
+        return int(self.score.rows)
+
+    @property
+    def rmse(self) -> float:
+        return self.score.rmse
+
+    @property
+    def mae(self) -> float:
+        return self.score.mae
+
+    @property
+    def loss(self) -> float:
+        return self.score.loss
+
+    @property
+    def regret(self) -> float:
+        return float(self.sums[self._best(), REGRET])
+
+    @property
+    def experts(self) -> dict[str, Score]:
+        return dict(zip(self.names, map(Score.of, self.sums), strict=False))
+
+    @property
+    def average(self) -> Score:
+        """The score of the plain average."""
+        return Score.of(self.sums[AVERAGE])
+
+    @cached_property
+    def hindsight(self) -> Hindsight:
+        """Its `.convex` and `.linear` mixes and its `.sequence(switches)`."""
+        return Hindsight(self.sheet, self.combiner.loss)
+
+    def _best(self) -> int:
+        sums = self.sums[:AVERAGE]
+        return int(np.where(sums[:, ROWS] > 0, sums[:, REGRET], -np.inf).argmax())
+
+    def _all(self) -> list["Combination"]:
+        return [self, *self.rivals]
+
+    @cached_property
+    def _benchmarks(self) -> dict[str, Benchmark]:
+        """Those that are quick to find, if all the rows are at hand."""
+        found: dict[str, Benchmark] = {}
+        if self.rounds and not self.earlier.any():
+            if self.hindsight.is_quick:
+                found = {"convex mix": self.hindsight.convex, "linear mix": self.hindsight.linear}
+            if self.switches is not None:
+                found["sequence"] = self.hindsight.sequence(self.switches)
+        return found
+
+    def summary(self) -> Summary:
+        combiner, runs = self.combiner, self._all()
+        title = (
+            f"{counted(len(self.names), 'forecast')} combined over {counted(self.rounds, 'row')}, "
+            f"with the {combiner.loss_name} loss"
+        ) + (f", in blocks of {combiner.block}" if combiner.block > 1 else "")
+        leader = min(runs, key=lambda run: (run.next_weights is None, run.loss))
+        listings = [self._accuracy()] if self.rounds else []
+        if going := [run for run in runs if run.next_weights is not None]:
+            listings.append(_next_weights(going))
+        notes = [*dict.fromkeys(run.bound_note for run in runs if run.bound_note)]
+        if self.rounds and "convex mix" not in self._benchmarks and not self.earlier.any():
+            notes.append("The best mixes are left out for a table this large: see `hindsight`.")
+        conclusions = [*leader._advice(), *leader._verdict()]
+        return Summary(title, conclusions, listings, [*notes, *self.notes])
+
+    def _advice(self) -> list[str]:
+        if self.next_weights is None:
+            return [f"{self.name} has reached its horizon: no row is left."]
+        weights, known = self.next_weights, self.sheet.known()
+        heaviest = np.argsort(-np.abs(weights), kind="stable")[:3]
+        shares = [
+            f"{weights[k]:.1%} on {self.names[k]}" for k in heaviest if abs(weights[k]) >= 5e-4
+        ]
+        if len(weights) > 3 and abs(rest := weights.sum() - weights[heaviest].sum()) >= 5e-4:
+            shares.append(f"{rest:.1%} on the rest")
+        advice = [f"Next, {self.name} puts {', '.join(shares)}."] if shares else []
+        if ahead := len(self.sheet) - known:
+            titles = self._row_titles()
+            shown = range(known, min(known + 3, len(self.sheet)))
+            listed = ", ".join(f"{number(self.predictions[t])} for {titles[t]}" for t in shown)
+            more = f", and {ahead - 3:,} more" if ahead > 3 else ""
+            advice.insert(0, f"{self.name} forecasts {listed}{more}.")
+        return advice
+
+    def _row_titles(self) -> Sequence[Any]:
+        first = self.sheet.table.first_row + 1
+        if self.labels is None:
+            return [f"row {row}" for row in range(first, first + len(self.sheet))]
+        return self.labels
+
+    def _verdict(self) -> list[str]:
+        if not self.rounds:
+            return ["No outcome is known yet."]
+        measure = _MEASURES.get(self.combiner.loss_name, "mean loss")
+        best = self._best()
+        own, single, average = (
+            getattr(Score.of(self.sums[row]), measure.lower().replace(" ", "_"))
+            for row in (COMBINED, best, AVERAGE)
+        )
+        partly = " on its own rows" if self.sums[best, ROWS] < self.rounds else ""
+        guarantee = (
+            "No guarantee applies to this run."
+            if self.bound is None
+            else f"It is guaranteed to be at most {number(self.bound)}."
+        )
+        return [
+            f"Its {measure} was {number(own)}, against {number(single)} for the best single "
+            f"forecast ({self.names[best]}{partly}) and {number(average)} for the plain average.",
+            f"Its regret, the total loss beyond that of {self.names[best]}, is "
+            f"{number(self.regret)}. {guarantee}",
+        ]
+
+    def _accuracy(self) -> Listing:
+        def line(title: str, score: Score | Benchmark, *more: float | None) -> list[Any]:
+            rows = getattr(score, "rows", self.rounds)
+            mean = score.loss / rows if rows else math.nan
+            return [title, round(rows), score.rmse, score.mae, mean, *(more or ("", ""))]
+
+        lines = [line(run.name, run.score, run.regret, run.bound) for run in self._all()]
+        lines.append(line("plain average", self.average))
+        for kind, benchmark in self._benchmarks.items():
+            limit = f" (switches ≤ {self.switches})" if kind == "sequence" else ""
+            lines.append(line(f"best {kind} in hindsight{limit}", benchmark))
+        ranked = sorted(
+            self.experts.items(), key=lambda pair: (not pair[1].rows, pair[1].mean_loss)
+        )
+        lines += [line(name, score) for name, score in ranked[:_LISTED]]
+        title = "Accuracy" + (
+            f" (the {_LISTED} best of {len(ranked):,} forecasts)" if ranked[_LISTED:] else ""
+        )
+        return Listing(
+            title, ("", "rows", "RMSE", "MAE", "mean loss", "regret", "guarantee"), lines
+        )
+
+    def charts(self) -> list[Chart]:
+        rows = self.sheet.table.first_row + np.arange(1, len(self.sheet) + 1)
+        regrets = [Series(run.name, rows, run._tally[1]) for run in self._all()]
+        for run in self._all():
+            marks = {
+                stop - 1: bound for stop, bound in run.bounds.items() if stop and bound is not None
+            }
+            if marks and run.bound is not None:
+                curve = rows[list(marks)], np.array(list(marks.values()))
+                regrets.append(
+                    Series(f"{run.name}: guarantee", *curve, "dashed", colour_of=run.name)
+                )
+        last = slice(-_ROWS_DRAWN, None)
+        forecasts = [Series(run.name, rows[last], run.predictions[last]) for run in self._all()]
+        forecasts.append(Series("outcome", rows[last], self.sheet.outcomes[last], "dots"))
+        span = f", in the last {_ROWS_DRAWN} rows" if len(rows) > _ROWS_DRAWN else ""
+        title, weights = (
+            f"Weights of {self.name}",
+            Shares(f"Weights of {self.name}", rows, self.weights, self.names),
+        )
+        heaviest = np.argsort(-np.abs(self.weights[-1:]).sum(axis=0))[:8]
+        signed = Lines(
+            title,
+            "row",
+            "weight",
+            [Series(self.names[k], rows, self.weights[:, k]) for k in heaviest],
+        )
+        return [
+            Lines("Regret against its guarantee", "row", "regret", regrets),
+            signed if self.name == "ridge" else weights,
+            Lines(f"Forecasts against outcomes{span}", "row", "value", forecasts),
+        ]
+
+    def columns(self) -> dict[str, Any]:
+        """The first learner's are `prediction` and `weight_NAME`. A rival's bear its name first."""
+        columns: dict[str, Any] = {"actual": self.sheet.outcomes}
+        for run in self._all():
+            prefix = "" if run is self else f"{run.name}_"
+            columns[f"{prefix}prediction"] = run.predictions
+            for name, weights in zip(self.names, run.weights.T, strict=True):
+                columns[f"{prefix}weight_{name}"] = weights
+        table = self.sheet.table
+        if table.labels is None:
+            return {"row": table.first_row + np.arange(1, len(table) + 1), **columns}
+        title = table.label_name or "row"
+        return {"row" if title in columns else title: table.labels, **columns}
+
+    def to_dict(self) -> dict[str, Any]:
+        hindsight = {}
+        for kind, found in self._benchmarks.items():
+            weights = {} if found.weights is None else {"weights": self._by_name(found.weights)}
+            hindsight[kind.removesuffix(" mix")] = _errors(found) | weights
+        return {
+            "rounds": self.rounds,
+            "new_rounds": int(np.count_nonzero(~np.isnan(self.sheet.outcomes))),
+            "loss": self.combiner.loss_name,
+            "block": self.combiner.block,
+            "forecasts": {name: _errors(score) for name, score in self.experts.items()},
+            "average": _errors(self.average),
+            "hindsight": hindsight,
+            "learners": {run.name: run._figures() for run in self._all()},
+        }
+
+    def _figures(self) -> dict[str, Any]:
+        return {
+            **_errors(self.score),
+            "regret": self.regret,
+            "bound": self.bound,
+            "bound_kind": self.bound_kind,
+            "next_weights": None if self.next_weights is None else self._by_name(self.next_weights),
+            "next_predictions": self.predictions[self.sheet.known() :].tolist(),
+        }
+
+    def _by_name(self, weights: Floats) -> dict[str, float]:
+        return dict(zip(self.names, weights.tolist(), strict=True))
+
+
+def _errors(score: Score | Benchmark) -> dict[str, Any]:
+    if math.isnan(score.rmse):
+        return dict.fromkeys(("rmse", "mae", "loss"))
+    return {"rmse": score.rmse, "mae": score.mae, "loss": score.loss}
+
+
+def _next_weights(runs: Sequence[Combination]) -> Listing:
+    weights, names = np.array([run.next_weights for run in runs]).T, runs[0].names
+    shown = np.sort(np.argsort(-np.abs(weights).max(axis=1), kind="stable")[:_LISTED])
+    title = "Weights to use next"
+    if len(shown) < len(names):
+        title += f" (the {len(shown)} heaviest of {len(names):,})"
+    rows = [(names[k], *weights[k].round(4).tolist()) for k in shown]
+    return Listing(title, ("forecast", *(run.name for run in runs)), rows)
