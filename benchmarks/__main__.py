@@ -29,4 +29,5 @@ def main(*sections: str, quick: bool = False, seed: int | None = None) -> None:
         sys.exit("\nMissed: " + "; ".join(bench.missed))
 
 
-cyclopts.run(main)
+if __name__ == "__main__":
+    cyclopts.run(main)

@@ -22,7 +22,7 @@ _TOLERANCE = 1e-6  # as of a projection
 def check_learner(learner: Any, rounds: int | None = None, seeds: int = 10) -> None:
     """Raise AssertionError, with the reason, unless the learner behaves.
 
-    Give an unplayed learner, ours or your own, which is left as it is, or a function that makes one.
+    Give an unplayed learner (ours or yours; it is left as it is) or a function that makes one.
     Its weights must be valid and reading them must change nothing. Playing step by step must equal
     a replay, and so must a copy made half-way. A refused update must change nothing. Regret must
     stay within its bound: on every run, or as a mean over seeds, as `bound_kind` says.

@@ -1,0 +1,34 @@
+import ast
+import graphlib
+from pathlib import Path
+
+import regretless
+
+ROOT = Path(regretless.__file__).parent
+LAYERS = ["base", "files", "display", "games", "learners", "runs", "exact", "reports", "cli"]
+
+
+def imports():
+    """Each module's imports from the package, those inside functions included."""
+    paths = {
+        ".".join(p.relative_to(ROOT.parent).with_suffix("").parts): p
+        for p in ROOT.glob("*/**/*.py")
+    }
+    found = {}
+    for module, path in paths.items():
+        found[module] = set()
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                assert node.level == 0, f"{module}: the compile cache follows absolute imports only"
+                named = {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+                found[module] |= named & paths.keys()
+    return found
+
+
+def test_imports_point_one_way():
+    def layer(module):
+        return LAYERS.index(module.split(".")[1])
+
+    graph = imports()
+    assert [(a, b) for a, used in graph.items() for b in used if layer(b) > layer(a)] == []
+    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(graph)
