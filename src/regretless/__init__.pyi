@@ -51,3 +51,9 @@ from .learners.forecasting.combiner import Combiner as Combiner
 from .learners.forecasting.entries import Forecast as Forecast
 from .runs.forecasting.combination import Combination as Combination
 from .runs.forecasting.combine import combine as combine
+from .exact.audit import audit as audit
+from .exact.solution import SolvedGame as SolvedGame
+from .exact.solve import solve as solve
+from .exact.worst_case import WorstCase as WorstCase
+from .games.adversaries.optimal import OptimalAdversary as OptimalAdversary
+from .learners.combinatorial.scrible import Scrible as Scrible

@@ -1,15 +1,44 @@
 """What `auto` plays when only an action's total loss is seen."""
 
+import contextlib
 from typing import Any
 
+import numpy as np
+
+from regretless.base.arrays import Flags
 from regretless.base.errors import InputError
-from regretless.games.actions.experts import Actions
-from regretless.learners.combinatorial.thompson import thompson
+from regretless.base.jit import call, compiles
+from regretless.games.actions.experts import Actions, Experts
+from regretless.learners import steps
+from regretless.learners.combinatorial import fallback
+from regretless.learners.combinatorial.closures import bar, check_playable
+from regretless.learners.combinatorial.exp2 import Exp2
+from regretless.learners.combinatorial.ftpl import FTPL
+from regretless.learners.combinatorial.scrible import Scrible
+from regretless.learners.combinatorial.thompson import POOL, fill_pool, imagine, thompson
+from regretless.learners.combinatorial.tuning import TunedLearner
+from regretless.learners.decisions import Decision
 from regretless.learners.learner import Learner, Range
+
+_MOST_FOR_EXP2 = 256  # coordinates. Past this, its d³ a round is slow and Scrible goes first.
 
 
 class BanditAuto(Learner):
-    """Thompson sampling."""
+    """Thompson sampling on a linear model of the totals, which forgets and restarts on a change.
+
+    It needs no range, horizon or scale, and by itself it has no guarantee. Given a `loss_range`, it
+    lets `Exp2`, `Scrible` or `FTPL` play one round in 32, and hands over for good if that one does
+    clearly better. Its mean regret is then within about 7 times that learner's bound. A graph with
+    cycles has no bound either way. docs/bounds-sampling.md has more.
+
+    >>> import regretless as rl
+    >>> run = rl.replay(BanditAuto(rl.Subsets(4, 2), seed=0), [[30, 10, 40, 20]] * 300)
+    >>> run.weights, run.bound
+    (array([0., 1., 0., 1.]), None)
+    """
+
+    symmetric = False
+    bound_basis = "The bound is proved: a tuned learner takes over if it does clearly better."
 
     def __init__(
         self,
@@ -28,8 +57,77 @@ class BanditAuto(Learner):
             adversary=adversary,
             seed=seed,
         )
-        rule = thompson(self.actions, self._random)
-        self._start(rule, rule.pool, rule.receipt, 1)
+        rule = self._thompson = thompson(self.actions, self._random)
+        self._reserve = self._first_reserve(loss_range, adversary)
+        if self._reserve is None:
+            self._start(rule, rule.pool, rule.receipt, 1)
+        else:
+            self._backed, *others = fallback.backed(rule, rule.pool, rule.receipt, self._reserve)
+            self.exact_mean = self._reserve.exact_mean
+            self._start(self._backed, *others, self.actions.dimension + 2)
+        self._compiled = compiles(self.player)
+
+    def _first_reserve(self, loss_range: Range | None, adversary: str) -> TunedLearner | None:
+        """The first that can play this set with a guarantee."""
+        actions = self.actions
+        if loss_range is None or actions.least_loss == 0:
+            return None
+        makers: list[Any] = [Exp2, Scrible, FTPL]
+        if actions.dimension > _MOST_FOR_EXP2 or isinstance(actions, Experts):
+            makers = [Scrible, Exp2, FTPL]
+        for make in makers:
+            with contextlib.suppress(InputError):
+                return make(actions, loss_range=loss_range, feedback="bandit", adversary=adversary)
+        return None
+
+    def _bound(self) -> float | None:
+        if self._reserve is None:
+            return None
+        rounds = self.horizon or self.rounds
+        return fallback.backed_bound(self._backed.referee, self._reserve, rounds)
+
+    def update(self, losses: Any, decision: Decision | int | None = None) -> None:
+        if self._compiled:
+            super().update(losses, decision)
+        else:
+            with self.all_or_nothing():  # a user's own best-action routine may fail
+                super().update(losses, decision)
+
+    def reseed(self, seed: int | None) -> None:
+        with self.lock:
+            super().reseed(seed)
+            if not self.rounds:
+                fill_pool(self._thompson.pool, self.actions, self._random)
+                call(steps.start, self.player)
+
+    def _choose_among(self, available: Flags) -> None:
+        """The best open action for a fresh draw from the belief. Given that draw, it is certain."""
+        if available.all():
+            super()._choose_among(available)
+            return
+        check_playable(self.actions, available)
+        rule, draw = self._thompson, self.player.draw
+        call(imagine, rule)
+        guess = np.maximum(rule.guess, self.actions.least_loss)
+        bar(guess, ~available)
+        action = self.actions.best(guess)
+        draw.header[:], draw.action[: len(action)] = (self.rounds, len(action)), action
+        draw.probabilities[:] = np.bincount(action, minlength=len(guess))
+        draw.ticket[:] = 0.0
+        draw.ticket[-1] = self.rounds % POOL
+        self.bound_lapse = "some choices were not always available"
+
+    def _take_notes(self, notes: dict[str, Any]) -> None:
+        super()._take_notes(notes)
+        members, sizes, _ = self._thompson.pool
+        if not (
+            0 <= members.min() <= members.max() < self.actions.dimension
+            and 0 <= sizes.min() <= sizes.max() <= self.actions.most_ones
+        ):
+            raise InputError("the pool does not hold actions of this set")
+        if self._reserve is not None:
+            self._reserve.resume()
+            self._backed.weighed_at[:] = self._backed.reserve_rounds
 
 
 def bandit_auto(

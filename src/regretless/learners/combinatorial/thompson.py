@@ -137,15 +137,21 @@ def imagine(rule: Thompson) -> None:
             rule.guess[i] += rule.origin[0]
 
 
+def fill_pool(pool: Pool, actions: ActionSet, random: Random) -> None:
+    """Start with the best actions for random losses."""
+    rng = np.random.default_rng(int(random.uniform() * 2**53))
+    pool.members[:] = 0
+    for slot in range(POOL):
+        action = actions.best(rng.exponential(size=actions.dimension))
+        pool.members[slot, : len(action)], pool.sizes[slot] = action, len(action)
+
+
 def thompson(actions: ActionSet, random: Random) -> Thompson:
     dimension, most_ones = actions.dimension, actions.most_ones
     pool = Pool(
         np.zeros((POOL, most_ones), np.int64), np.zeros(POOL, np.int64), np.zeros(1, np.int64)
     )
-    rng = np.random.default_rng(int(random.uniform() * 2**53))
-    for slot in range(POOL):
-        action = actions.best(rng.exponential(size=dimension))
-        pool.members[slot, : len(action)], pool.sizes[slot] = action, len(action)
+    fill_pool(pool, actions, random)
     return Thompson(
         first_belief(dimension),
         Watch(np.zeros(2), np.zeros(2), np.zeros(1)),

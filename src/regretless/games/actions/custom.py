@@ -1,0 +1,87 @@
+"""A user's own action set, known only by its best-action routine."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless.base import checks
+from regretless.base.arrays import Floats, Ints
+from regretless.base.errors import InputError
+from regretless.games.actions.action_set import ActionSet, Sampler, count_or_names
+
+
+class OracleSet(ActionSet):
+    """The actions that `best(losses)` can return: the indices of one with the least total loss.
+
+    `d` is a count of coordinates, or their names. Give `size` if all actions have that many, or
+    else `most_ones` if none has more: either tightens the guarantees. With
+    `negative_losses=False`, `best` is never shown one. `FTPL` plays such a set, and so does `auto`.
+
+    >>> neighbours = OracleSet(4, lambda losses: np.argmin(losses[:-1] + losses[1:]) + np.arange(2))
+    >>> neighbours.best([0, 5, 1, 2])
+    array([2, 3])
+    """
+
+    def __init__(
+        self,
+        d: int | Iterable[str],
+        best: Callable[[Floats], Any],
+        *,
+        size: int | None = None,
+        most_ones: int | None = None,
+        negative_losses: bool = True,
+    ) -> None:
+        self.dimension, self.names = count_or_names("the number of coordinates, d,", d)
+        self.settings["d"] = self.names or self.dimension
+        if not callable(best):
+            raise InputError(f"best must be a function of the losses, not {best!r:.80}")
+        if size is not None and most_ones is not None:
+            raise InputError("give size or most_ones, not both")
+        self._routine, self.equal_sizes = best, size is not None
+        name, limit = ("size", size) if self.equal_sizes else ("most_ones", most_ones)
+        limit = self.dimension if limit is None else limit
+        self.most_ones = checks.whole(name, limit, most=self.dimension)
+        self.log_count = self.most_ones * float(1 + np.log(self.dimension / self.most_ones))
+        if not negative_losses:
+            self.least_loss = 0.0
+
+    def _best(self, losses: Floats) -> Ints:
+        answer = self._routine(np.maximum(losses, self.least_loss))
+        items = list(answer) if np.iterable(answer) else [answer]
+        fewest = self.most_ones if self.equal_sizes else 0
+        if not (
+            all(isinstance(i, int | np.integer) and 0 <= i < self.dimension for i in items)
+            and fewest <= len(set(items)) == len(items) <= self.most_ones
+        ):
+            count = f"{fewest}" if fewest else f"at most {self.most_ones}"
+            raise InputError(
+                f"best must return {count} different indices from 0 to {self.dimension - 1}, "
+                f"not {answer!r:.80}"
+            )
+        return np.array(items, np.int64)
+
+    def best(self, losses: Any) -> Ints:
+        if self.vector("losses", losses).min() < self.least_loss:
+            raise InputError("losses must not be negative, as negative_losses is False")
+        return super().best(losses)
+
+    def costliest(self, losses: Floats) -> float | None:
+        return super().costliest(losses) if self.least_loss < 0 else None
+
+    def oracle(self) -> "PythonOracle":
+        return PythonOracle(self)
+
+    def sampler(self) -> Sampler:
+        raise InputError("an OracleSet cannot be drawn from with given chances; use FTPL or auto")
+
+
+class PythonOracle(NamedTuple):
+    """Not a kernel, so whatever holds it runs uncompiled."""
+
+    actions: OracleSet
+
+    def best(self, losses: Floats, action: Ints) -> int:
+        found = self.actions._best(losses)
+        action[: len(found)] = found
+        return len(found)

@@ -1,0 +1,85 @@
+"""Listed sets, by enumeration."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from regretless.base.arrays import Floats, Ints
+from regretless.base.jit import jit, kernel
+from regretless.base.numerics import exp_in_place, fill, normalise, smallest
+from regretless.base.random import Random
+from regretless.games.actions.experts import pick
+
+
+@kernel
+class Rows(NamedTuple):
+    """One row from each of several lists."""
+
+    lists: Ints  # (lists + 1,) each list's first row
+    spans: Ints  # (lists, 2) the coordinates that it covers
+    starts: Ints  # (rows + 1,) where each row begins in `ones`
+    ones: Ints
+    handicaps: Floats  # (rows,) added to each row's cost
+    chances: Floats  # (rows,)
+
+    def fit(self, costs: Floats, rate: float, means: Floats) -> None:
+        _fit(self, costs, rate, means)
+
+    def extend(self, random: Random, action: Ints, size: int) -> int:
+        for k in range(len(self.spans)):
+            first = self.lists[k]
+            row = first + pick(self.chances[first : self.lists[k + 1]], random.uniform())
+            for slot in range(self.starts[row], self.starts[row + 1]):
+                action[size] = self.ones[slot]
+                size += 1
+        return size
+
+    def moments(self, out: Floats) -> None:
+        _moments(self, out)
+
+
+def rows(parts: Sequence[tuple[Floats, int]]) -> Rows:
+    """Each 0/1 matrix comes with the first of its coordinates."""
+    sizes = np.concatenate([np.count_nonzero(matrix, axis=1) for matrix, _ in parts])
+    return Rows(
+        np.cumsum([0, *(len(matrix) for matrix, _ in parts)]),
+        np.array([(first, first + matrix.shape[1]) for matrix, first in parts]),
+        np.r_[0, np.cumsum(sizes)],
+        np.concatenate([np.nonzero(matrix)[1] + first for matrix, first in parts]),
+        np.zeros(len(sizes)),
+        np.zeros(len(sizes)),
+    )
+
+
+@jit
+def _fit(table: Rows, costs: Floats, rate: float, means: Floats) -> None:
+    for row in range(len(table.chances)):
+        cost = table.handicaps[row]
+        for slot in range(table.starts[row], table.starts[row + 1]):
+            cost += costs[table.ones[slot]]
+        table.chances[row] = cost
+    for k in range(len(table.spans)):
+        chances = table.chances[table.lists[k] : table.lists[k + 1]]
+        least = smallest(chances)
+        for row in range(len(chances)):
+            chances[row] = rate * (least - chances[row])
+        exp_in_place(chances)
+        normalise(chances)
+    for row in range(len(table.chances)):
+        for slot in range(table.starts[row], table.starts[row + 1]):
+            means[table.ones[slot]] += table.chances[row]
+
+
+@jit
+def _moments(table: Rows, out: Floats) -> None:
+    for k in range(len(table.spans)):
+        first, last = table.spans[k, 0], table.spans[k, 1]
+        for i in range(first, last):
+            fill(out[i, first:last], 0.0)
+    for row in range(len(table.chances)):
+        ones, chance = table.ones[table.starts[row] : table.starts[row + 1]], table.chances[row]
+        if chance > 1e-30:
+            for i in ones:
+                for j in ones:
+                    out[i, j] += chance
