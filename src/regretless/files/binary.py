@@ -90,7 +90,7 @@ def _decode_workbook(raw: bytes, source: str, sheet: str | int | None) -> tuple[
 def _holds_table(block: Block) -> bool:
     """As against a cover page, with a number here and there."""
     cells = Cells("", [lambda: block])
-    return np.count_nonzero(cells.kinds == NUMBER) >= max(len(cells) - 1, 2)
+    return int(np.count_nonzero(cells.kinds == NUMBER)) >= max(len(cells) - 1, 2)
 
 
 def _sheet(book: Any, place: int | str, kind: str) -> Any:

@@ -1,12 +1,13 @@
 """The cells of a text file or a sheet, before anything is known of its layout.
 
 They lie in one flat sequence, so the work is the same whether the table is long or wide. Their text
-is made a block at a time, and made again when asked for: holding it all is slower.
+is made a block at a time. That of bare numbers is not kept: making it again, rarely, is faster.
 """
 
 import functools
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from regretless.files.numerals import NUMERAL_PATTERN
 from regretless.files.table import note
 
 _PADDING = " \t\r\n\x0b\x0c\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
+_MOST_THREADS = 4  # more would only wait for the interpreter
 _GUARD = f"{kinds.FORMULA_PLACE}'{kinds.FORMULA_START}"
 _EXCEL_TEXT = r'^="(.*)"$'  # how exports keep the zeros of 007
 
@@ -29,6 +31,16 @@ class Block(NamedTuple):
     lines: np.ndarray
 
 
+class _Examined(NamedTuple):
+    numbers: np.ndarray
+    kinds: np.ndarray
+    starts: np.ndarray
+    counts: np.ndarray
+    lines: np.ndarray
+    odd: np.ndarray  # the places of cells that are not bare numbers
+    odd_text: pl.Series
+
+
 class Cells:
     """The rows that are not blank. `separator` is None in a workbook."""
 
@@ -37,14 +49,17 @@ class Cells:
     ) -> None:
         self.source, self.separator = source, separator
         self._block = functools.lru_cache(2)(lambda index: blocks[index]())
-        self._offsets = [0]
-        parts = []
-        for index in range(len(blocks)):
-            parts.append(_examine(block := self._block(index), self._offsets[-1]))
-            self._offsets.append(self._offsets[-1] + len(block.text))
+        with ThreadPoolExecutor(min(len(blocks), pl.thread_pool_size(), _MOST_THREADS)) as pool:
+            parts = list(pool.map(lambda index: _examine(self._block(index)), range(len(blocks))))
+        self._offsets = np.cumsum([0, *(len(part.numbers) for part in parts)])
+        self._odd = [(part.odd, part.odd_text) for part in parts]
         # A number is NaN here unless it is written as Python would write it.
-        self.numbers, self.kinds, self.starts, self.counts, self.lines = map(
-            np.concatenate, zip(*parts, strict=True)
+        self.numbers = np.concatenate([part.numbers for part in parts])
+        self.kinds = np.concatenate([part.kinds for part in parts])
+        self.counts = np.concatenate([part.counts for part in parts])
+        self.lines = np.concatenate([part.lines for part in parts])
+        self.starts = np.concatenate(
+            [part.starts + self._offsets[at] for at, part in enumerate(parts)]
         )
 
     def __len__(self) -> int:
@@ -61,11 +76,18 @@ class Cells:
         """The text at these places, which go down the rows."""
         cuts = np.searchsorted(places, self._offsets)
         pieces = [
-            self._block(index).text.gather(places[cuts[index] : cuts[index + 1]] - offset)
+            self._gather(index, places[cuts[index] : cuts[index + 1]] - offset)
             for index, offset in enumerate(self._offsets[:-1])
             if cuts[index] < cuts[index + 1]
         ]
         return pl.concat(pieces) if pieces else pl.Series([], dtype=pl.String)
+
+    def _gather(self, block: int, places: np.ndarray) -> pl.Series:
+        odd, text = self._odd[block]
+        found = np.searchsorted(odd, places)
+        if found.max() < len(odd) and np.array_equal(odd[found], places):
+            return text.gather(found)
+        return self._block(block).text.gather(places)
 
     def at(self, places: np.ndarray) -> list[str]:
         """The text at these places as a user would type it."""
@@ -89,14 +111,16 @@ def tidy(text: pl.Series) -> pl.Series:
     return text
 
 
-def _examine(block: Block, offset: int) -> tuple[np.ndarray, ...]:
+def _examine(block: Block) -> _Examined:
     text, starts, counts, lines = block
     numbers, found = _floats(text), np.full(len(text), NUMBER, np.int8)
-    if len(odd := np.flatnonzero(np.isnan(numbers))):
-        numbers[odd], found[odd] = _classify(text.gather(odd))
+    odd = np.flatnonzero(np.isnan(numbers))
+    odd_text = text.gather(odd)
+    if len(odd):
+        numbers[odd], found[odd] = _classify(odd_text)
     blanks = odd[found[odd] == BLANK]
     filled = np.searchsorted(blanks, starts + counts) - np.searchsorted(blanks, starts) < counts
-    return numbers, found, starts[filled] + offset, counts[filled], lines[filled]
+    return _Examined(numbers, found, starts[filled], counts[filled], lines[filled], odd, odd_text)
 
 
 def _floats(text: pl.Series) -> np.ndarray:

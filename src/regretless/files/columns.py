@@ -118,7 +118,7 @@ def _explain(given: Columns, labels: list[int], aside: list[int]) -> None:
     def titles(columns: list[int]) -> str:
         return some([_title(given.names, at) for at in columns])
 
-    if len(labels) > 1 or any(given.kinds[0, at] == NUMBER for at in labels):
+    if len(labels) > 1 or any(given.kinds[0, at] != DATE for at in labels):
         note(given.table.source, f"rows are labelled by {titles(labels)}")
     if aside:
         note(given.table.source, f"set aside {titles(aside)} (text, a label, or without a name)")

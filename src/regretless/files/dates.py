@@ -59,7 +59,7 @@ def _moments(text: pl.Series) -> list[Any] | None:
     text = text.str.replace(r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ", "")
     text = text.str.replace(r"^(\d+)\.(\d+)\.", "${1}-${2}-").str.replace(r"(\d)T", "${1}-")
     text = text.str.replace_all(r"\.?[ /,]+", "-").str.replace(r"-00:00(:00(\.0+)?)?$", "")
-    readings = []
+    readings: list[pl.Series] = []
     for day in _DAYS:
         if dotted and not day.startswith("%d"):
             continue
@@ -93,8 +93,9 @@ def _offsets(zones: pl.Series) -> pl.Series:
 def _periods(text: pl.Series) -> list[Any] | None:
     """Months (2024-01, Jan 2024), weeks and quarters (2024-W05, 2024Q1), and times of day."""
     if text.str.contains(r"^(\d{4}[-/]\d\d?|\d\d?/\d{4}|[A-Za-z]{3,9}[- ]\d{4})$").all():
+        text = text.str.replace(r"^(\d+)/(\d{4})$", "${2}-${1}")
         year_first = text.str.contains(r"^\d{4}").all()
-        return _moments(text + "-01" if year_first else "01." + text.str.replace("[- /]", "."))
+        return _moments(text + "-01" if year_first else "01-" + text)
     if text.str.contains(r"^\d{4}[- ]?[WQ]\d\d?$").all():
         text = text.str.replace(r"[- ]?([WQ])", "-${1}").str.replace(r"W(\d)$", "W0${1}")
         return text.to_list()

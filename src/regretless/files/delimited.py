@@ -70,7 +70,7 @@ def _likeliest_separator(text: str) -> str:
 
 def _blocks(text: str, source: str, separator: str) -> Iterator[Callable[[], Block]]:
     def block(start: int, stop: int, line: int) -> Block:
-        return _split(pl.Series(text[start:stop].split("\n")), line, source, separator)
+        return _split(pl.Series([text[start:stop]]).str.split("\n")[0], line, source, separator)
 
     start, line = 0, 1
     while start <= len(text):
@@ -94,23 +94,22 @@ def _block_end(text: str, start: int) -> int:
 def _split(lines: pl.Series, line: int, source: str, separator: str) -> Block:
     if separator == " ":
         lines = lines.str.strip_chars().str.replace_all(r"[ \t]+", " ")
-    widths = lines.str.count_matches(separator, literal=True).to_numpy().astype(np.int64) + 1
-    check_size(source, widths.max(), MOST_COLUMNS, "columns")
-    starts = np.cumsum(widths) - widths
-    plain, kept = lines, np.ones(len(lines), bool)
-    extra: list[str] = []
-    if lines.str.contains('"', literal=True).any():
+    for long in lines.filter(lines.str.len_bytes() >= MOST_COLUMNS):
+        check_size(source, long.count(separator) + 1, MOST_COLUMNS, "columns")
+    quotes = lines.str.contains('"', literal=True).any()
+    rows = (lines.str.replace_all('"', "", literal=True) if quotes else lines).str.split(separator)
+    text, widths = rows.explode(), rows.list.len().to_numpy().astype(np.int64)
+    starts, kept = np.cumsum(widths) - widths, np.ones(len(lines), bool)
+    if quotes:
         sign = rf"\x{{{ord(separator):x}}}"
         cell = rf'(?: *"[^"{sign}]*" *|[^"{sign}]*)'  # its quotes, if any, protect nothing
         hard = ~lines.str.contains(f"^{cell}(?:{sign}{cell})*$")
-        plain, end = lines.str.replace_all('"', "", literal=True), widths.sum()
+        extra: list[str] = []
         for first, last, row in _quoted_rows(lines, hard, line, source, separator):
-            starts[first], widths[first] = end + len(extra), len(row)
+            starts[first], widths[first] = len(text) + len(extra), len(row)
             kept[first + 1 : last] = False
             extra += row
-    text = plain.str.split(separator).explode()
-    if extra:
-        text = pl.concat([text, pl.Series(extra, dtype=pl.String)], rechunk=True)
+        text = pl.concat([text, pl.Series(extra, dtype=pl.String)], rechunk=bool(extra))
     return Block(text, starts[kept], widths[kept], np.flatnonzero(kept) + line)
 
 

@@ -20,10 +20,11 @@ _SECONDS, _BYTES_A_SECOND = 60, 100_000  # far slower than any sound file is rea
 
 def isolated(decode: Callable[..., T], kind: str, raw: bytes, source: str, *options: Any) -> T:
     """The result of `decode(raw, source, *options)`, or an `InputError` however it fails."""
+    damaged = f"{source} is damaged, or is not {kind}"
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-m", __name__],
-            input=pickle.dumps((decode, (raw, source, *options))),
+            input=pickle.dumps((decode, (raw, source, *options), damaged)),
             capture_output=True,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "RUST_BACKTRACE": "0"},
             timeout=_SECONDS + len(raw) / _BYTES_A_SECOND,
@@ -31,8 +32,7 @@ def isolated(decode: Callable[..., T], kind: str, raw: bytes, source: str, *opti
     except subprocess.TimeoutExpired as error:
         raise InputError(f"{source} takes too long to unpack: save it as CSV") from error
     if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0][:200]
-        raise InputError(f"{source} is damaged, or is not {kind} ({cause or 'out of memory?'})")
+        raise InputError(f"{damaged} (its decoder stopped with status {done.returncode})")
     result = pickle.loads(done.stdout)
     if isinstance(result, InputError):
         raise result
@@ -40,13 +40,14 @@ def isolated(decode: Callable[..., T], kind: str, raw: bytes, source: str, *opti
 
 
 def _serve() -> None:
+    decode, arguments, damaged = pickle.load(sys.stdin.buffer)
     try:
-        decode, arguments = pickle.load(sys.stdin.buffer)
         result = decode(*arguments)
     except InputError as error:
         result = error
     except Exception as error:
-        sys.exit(str(error))
+        cause = str(error).partition("\n")[0][:200]
+        result = InputError(f"{damaged} ({cause})")
     pickle.dump(result, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
 
 

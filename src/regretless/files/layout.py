@@ -138,7 +138,7 @@ def _below_units(cells: Cells, header: int) -> int:
     if _count(cells, row + 1, NUMBER) and (
         (labelled and cells.row_kinds(row)[0] < NUMBER)
         or _words_above(cells, row, NUMBER) > 1
-        or all(word[0] in "([" for word in words)
+        or all(word.startswith(("(", "[", "--", ":-")) for word in words)
     ):
         cells.note(f"skipped line {cells.lines[row]}, taken for units ({quoted(words[-1])})")
         return row + 1
@@ -204,4 +204,4 @@ def _is_footer(cells: Cells, row: int, first: int, width: int) -> bool:
     if _count(cells, row, NUMBER):
         return sentence and _filled(cells, row) <= width / 2 + 0.5
     among_words = cells.row_kinds(first)[: column + 1][-1] == WORD
-    return sentence or (width > 1 and column == 0 and not among_words and text[0] != "#")
+    return sentence or (width > 1 and column == 0 and not among_words and text[0].isalpha())

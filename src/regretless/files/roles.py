@@ -43,6 +43,7 @@ _CALENDAR = {
     "hour": (0, 25),
     "minute": (0, 59),
 }
+_DOTTED_MONTH = r"(1[0-2]|[1-9])\.20[0-4]\d|20[0-4]\d\.(0[1-9]|1[0-2])00"  # 1.2024 or 2024.01
 _UNNAMED = re.compile(r"|Unnamed: \d+|\.\.\.\d+|__index_level_\d+__")
 
 
@@ -91,7 +92,8 @@ def column_roles(names: Sequence[str], numbers: np.ndarray, kinds: np.ndarray) -
     plain = kinds.max(axis=0) <= NUMBER
     words = [label_word(name) for name in names]
     # Several columns that count in step are forecasts of a trend.
-    alone = sum(not words[at] and not is_unnamed(names[at]) for at in np.flatnonzero(counts_up)) < 2
+    counting = np.flatnonzero(counts_up).tolist()
+    alone = sum(not words[at] and not is_unnamed(names[at]) for at in counting) < 2
     roles: list[Role] = []
     leading = True  # no column of numbers is to the left
     for column, (name, word) in enumerate(zip(names, words, strict=True)):
@@ -131,6 +133,12 @@ def _fits_name(word: str, head: np.ndarray, column: int, leading: bool) -> bool:
     whole, rising = (values == np.floor(values)).all(), (steps > 0).all()
     if word == "short":
         return bool(leading and rising and whole and len(values))
+    if (
+        word == "month"
+        and leading
+        and all(re.fullmatch(_DOTTED_MONTH, f"{value:.4f}") for value in values)
+    ):
+        return True
     if column == 0 or (leading and word in ("time", "count")):
         return bool(whole or (rising and word in ("time", "year")))
     least, most = _CALENDAR.get(word, (0, -1))
@@ -146,9 +154,8 @@ def _is_text(kinds: np.ndarray, column: int) -> bool:
     if column and numeric.any() and np.isin(filled[~numeric], WORD).all():
         rest = np.count_nonzero(kinds == NUMBER) >= np.count_nonzero(kinds == WORD)
         return not (numeric[0] or rest)
-    return 2 * np.count_nonzero(kinds == NUMBER) < np.count_nonzero(
-        (kinds >= NUMBER) & (kinds != GARBLED)
-    )
+    others = np.count_nonzero((kinds >= NUMBER) & (kinds != GARBLED))
+    return bool(2 * np.count_nonzero(kinds == NUMBER) < others)
 
 
 def _is_counter(head: np.ndarray, names: Sequence[str], column: int) -> bool:

@@ -64,7 +64,7 @@ def _array(column: Any, title: str) -> np.ndarray:
 def unmasked(data: Any) -> np.ndarray:
     """An array in which whatever was masked is NaN."""
     if np.ma.isMaskedArray(data) and data.dtype.kind in "biuf":
-        return data.astype(np.float64).filled(np.nan)
+        return np.ma.filled(data.astype(np.float64), np.nan)
     return np.asarray(data)
 
 
