@@ -14,9 +14,9 @@ from regretless.learners.combinatorial import fallback
 from regretless.learners.combinatorial.closures import bar, check_playable
 from regretless.learners.combinatorial.exp2 import Exp2
 from regretless.learners.combinatorial.ftpl import FTPL
+from regretless.learners.combinatorial.leaders import TunedLearner
 from regretless.learners.combinatorial.scrible import Scrible
 from regretless.learners.combinatorial.thompson import POOL, fill_pool, imagine, thompson
-from regretless.learners.combinatorial.tuning import TunedLearner
 from regretless.learners.decisions import Decision
 from regretless.learners.learner import Learner, Range
 
@@ -62,9 +62,9 @@ class BanditAuto(Learner):
         if self._reserve is None:
             self._start(rule, rule.pool, rule.receipt, 1)
         else:
-            self._backed, *others = fallback.backed(rule, rule.pool, rule.receipt, self._reserve)
-            self.exact_mean = self._reserve.exact_mean
-            self._start(self._backed, *others, self.actions.dimension + 2)
+            parts = fallback.backed(rule, rule.pool, rule.receipt, self._reserve)
+            self._backed, self.exact_mean = parts[0], self._reserve.exact_mean
+            self._start(*parts, self.actions.dimension + 2)
         self._compiled = compiles(self.player)
 
     def _first_reserve(self, loss_range: Range | None, adversary: str) -> TunedLearner | None:

@@ -19,7 +19,9 @@ _LEVEL_VARIANCE = 100.0  # of the level that all coordinates share, which is all
 
 
 class Belief(Protocol):
-    period: int  # the rounds between refits
+    @property
+    def period(self) -> int:
+        """The rounds between refits."""
 
     def learn(self, action: Ints, cost: float) -> float:
         """Take in one total. Returns how far off the forecast was, in the noise's units."""

@@ -15,7 +15,7 @@ from regretless.games.bandit import Bandit, inverse_moments
 from regretless.games.feedback import SemiBandit
 from regretless.games.gibbs.design import exploration_design
 from regretless.games.gibbs.distribution import Gibbs, gibbs, obstacle
-from regretless.learners.combinatorial.tuning import (
+from regretless.learners.combinatorial.leaders import (
     Scales,
     Tally,
     Theorem,
@@ -118,7 +118,7 @@ class Exp2(TunedLearner):
     >>> learner.weights().round(4)
     array([0.8808, 0.6944, 0.3056, 0.1192])
 
-    Under L∞ it can be a factor √d worse than `LinExp`. It cannot play rankings or graphs with cycles.
+    Under L∞ it can be √d times worse than `LinExp`. It cannot play rankings or cyclic graphs.
     """
 
     bound_basis = "Exp2's bound is proved."

@@ -15,7 +15,7 @@ from regretless.base.jit import jit, kernel
 from regretless.base.random import Random
 from regretless.games.actions.action_set import Sampler
 from regretless.games.feedback import Draw, Estimator
-from regretless.learners.combinatorial.tuning import Scales, TunedLearner
+from regretless.learners.combinatorial.leaders import Scales, TunedLearner
 from regretless.learners.player import Rule
 
 SHARE = 1 / 32  # ρ
@@ -89,7 +89,7 @@ class BackedSampler(NamedTuple):
 
 @kernel
 class BackedEstimator(NamedTuple):
-    """The ticket holds the reserve's d entries, then whose draw it was, then the heuristic's one."""
+    """The ticket holds the reserve's d entries, whose draw it was, and the heuristic's entry."""
 
     referee: Referee
     heuristic: Estimator

@@ -17,7 +17,7 @@ from regretless.games.actions.experts import Actions
 from regretless.games.bandit import Bandit
 from regretless.learners.combinatorial import perturbed
 from regretless.learners.combinatorial.closures import check_playable
-from regretless.learners.combinatorial.tuning import Scales, Theorem, TunedLearner, range_needed
+from regretless.learners.combinatorial.leaders import Scales, Theorem, TunedLearner, range_needed
 from regretless.learners.decisions import Decision
 from regretless.learners.learner import Range
 
@@ -43,7 +43,7 @@ class FTPL(TunedLearner):
     With totals of at most B and losses of at most w, mean regret over n rounds is at most
     m (1 + ln(d/m)) / rate + rate n c, where c is B² with full information, and 3dwB with
     semi-bandit feedback and geometric resampling (Neu and Bartók). With bandit feedback it
-    explores a barycentric spanner, and the bound grows as n^(2/3). docs/bounds-sampling.md has more.
+    explores a barycentric spanner, and the bound grows as n^(2/3). See docs/bounds-sampling.md.
 
     >>> import regretless as rl
     >>> learner = FTPL(rl.Rankings(2), rate=100, seed=0)

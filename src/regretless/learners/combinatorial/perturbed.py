@@ -11,7 +11,7 @@ from regretless.games.actions.action_set import Oracle
 from regretless.games.dense import add_multiple
 from regretless.games.feedback import Draw
 from regretless.learners.combinatorial.closures import bar
-from regretless.learners.combinatorial.tuning import Tally
+from regretless.learners.combinatorial.leaders import Tally
 
 _MEMORY = 32  # draws in the running picture of the mean play
 

@@ -20,7 +20,7 @@ from regretless.games.actions.hull import Hull
 from regretless.games.bandit import Bandit
 from regretless.games.dense import fill_normal
 from regretless.games.projections.laplacian import Laplacian, factorise, laplacian, solve
-from regretless.learners.combinatorial.tuning import Scales, Tally, Theorem, TunedLearner
+from regretless.learners.combinatorial.leaders import Scales, Tally, Theorem, TunedLearner
 from regretless.learners.learner import UNIT_RANGE, Range
 
 _LAST_MOVE = 1e-4  # of the distance to the boundary. Newton's next would be its square.
