@@ -57,3 +57,9 @@ from .exact.solve import solve as solve
 from .exact.worst_case import WorstCase as WorstCase
 from .games.adversaries.optimal import OptimalAdversary as OptimalAdversary
 from .learners.combinatorial.scrible import Scrible as Scrible
+from .learners.combinatorial.cleb import Cleb as Cleb
+from .learners.combinatorial.cleb import Exp3 as Exp3
+from .learners.combinatorial.cleb import LinExp as LinExp
+from .learners.combinatorial.cleb import LinPoly as LinPoly
+from .learners.combinatorial.cleb import TsallisINF as TsallisINF
+from .learners.combinatorial.adaptive import Adaptive as Adaptive

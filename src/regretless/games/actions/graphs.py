@@ -3,7 +3,7 @@
 SciPy is imported inside the functions, so that games without a graph start sooner.
 """
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -21,7 +21,7 @@ def read_edges(edges: Any) -> tuple[list[Edge], dict[Hashable, int], Ints, Ints]
     numbers = {node: number for number, node in enumerate(edges)} if is_graph else {}
     listed = edges.edges if is_graph else edges
     listed = listed() if callable(listed) else listed  # a multigraph's view then drops its keys
-    if isinstance(listed, str | Mapping) or not np.iterable(listed):
+    if isinstance(listed, str | dict) or not np.iterable(listed):
         raise InputError("edges must be a list of pairs of nodes, or a NetworkX graph")
     pairs, ends = [], []
     for edge in listed.tolist() if isinstance(listed, np.ndarray) else listed:

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from regretless.base.arrays import Floats, Ints
+from regretless.base.arrays import Floats, Ints, State
 from regretless.base.errors import ConvergenceError, InputError
 from regretless.base.jit import jit, kernel
 from regretless.base.numerics import copy, dot, fill
@@ -33,8 +33,8 @@ class Potential(Protocol):
 
 @kernel
 class Mixture(NamedTuple):
-    atoms: Floats  # (capacity, d) actions, as rows of 0s and 1s
-    shares: Floats  # (capacity,) positive for the first few, and then 0
+    atoms: State  # (capacity, d) actions, as rows of 0s and 1s
+    shares: State  # (capacity,) positive for the first few, and then 0
 
     def draw(self, weights: Floats, random: Random, action: Ints) -> int:
         return _read(self.atoms[pick(self.shares, random.uniform())], action)
@@ -263,6 +263,7 @@ class Decomposer(NamedTuple):
 
     work: Wolfe
     oracle: Oracle
+    square: Square
     last: Floats  # (d,) the weights that the mixture was made for
 
     def draw(self, weights: Floats, random: Random, action: Ints) -> int:
@@ -272,14 +273,14 @@ class Decomposer(NamedTuple):
         if not same:
             fill(self.work.shares, 0.0)
             self.last[0] = -1.0
-            found = minimise(self.work, self.oracle, Square(), weights, 1e-12)
+            found = minimise(self.work, self.oracle, self.square, weights, 1e-12)
             for i in range(len(weights)):
                 found &= abs(self.work.point[i] - weights[i]) <= 1e-5
             if not found:
                 raise ConvergenceError("no mixture of actions has these weights as its mean")
             copy(weights, self.last)
-        return Mixture(self.work.atoms, self.work.shares).draw(weights, random, action)
+        return _read(self.work.atoms[pick(self.work.shares, random.uniform())], action)
 
 
 def decomposer(actions: ActionSet) -> Decomposer:
-    return Decomposer(wolfe(actions), actions.oracle(), np.full(actions.dimension, -1.0))
+    return Decomposer(wolfe(actions), actions.oracle(), Square(), np.full(actions.dimension, -1.0))

@@ -1,157 +1,87 @@
-"""What Exp2, Scrible and FTPL share: the sizes of the losses, a rate, and a running total.
+"""The constants in mirror descent's bound, for the set at hand. docs/bounds-mirror.md derives them.
 
-Each follows a regularised or perturbed leader, so each has a bound of one shape. With rates η_t
-that never rise, regret over n rounds is at most penalty / η_n + cost Σ η_t^power.
+With losses scaled to [0, 1], regret over n rounds at the rate η is at most D / η + η V n / 2.
 """
 
 import math
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from regretless.base import checks
-from regretless.base.arrays import Floats, State
+from regretless.base.arrays import Floats
 from regretless.base.errors import InputError
-from regretless.base.jit import call, kernel
-from regretless.base.numerics import add_to_gaps
+from regretless.games.actions.action_set import ActionSet
 from regretless.games.limits import Limits
-from regretless.learners import steps
-from regretless.learners.learner import UNIT_RANGE, Learner, Range
+from regretless.games.projections.links import Link, Power
 
 
-@dataclass(frozen=True)
-class Scales:
-    """How large losses can be on the set at hand."""
-
-    floor: float  # estimates are of the losses less this, which are never negative
-    drift: float  # the floor, if it must be added back because actions differ in size
-    width: float  # the largest loss above the floor
-    top: float  # B, the largest total above the floor
-    least: float  # of an action's total
-    most: float
-    spread: float  # S, the largest difference between two actions' totals in a round
-
-    @classmethod
-    def of(cls, limits: Limits) -> "Scales":
-        actions, low, high = limits.actions, limits.low, limits.high
-        ones, equal = actions.most_ones, actions.equal_sizes
-        floor = low if equal else min(low, 0.0)
-        width = high - floor
-        top, most = ones * width, ones * (high if equal else max(high, 0.0))
-        if limits.per_action and actions.least_loss < 0:  # with cycles, L2 cannot be checked
-            top = most = high
-        spread = most - ones * floor
-        if equal:
-            spread = min(spread, (actions.dimension - ones) * width)
-        return cls(floor, 0.0 if equal else floor, width, top, ones * floor, most, spread)
+class Units(NamedTuple):
+    floor: float  # taken off every loss
+    drift: float  # the floor again, where actions differ in size and it must be put back
+    scale: float  # the most by which a loss exceeds the floor
 
 
-@kernel
-class Tally(NamedTuple):
-    totals: State  # (d,) of the losses or their estimates
-    rounds: State  # (1,)
-    rate: float  # η
-    head_start: float  # t₀
-    decay: float  # after t rounds the rate is η (t + t₀)^-decay
-    drift: float  # added to every total, each round
-    shifts: bool  # whether to keep the least total at 0, which saves precision
-
-    def add(self, losses: Floats) -> None:
-        if self.shifts:
-            add_to_gaps(self.totals, losses, 1.0)
-        else:
-            for i in range(len(losses)):
-                self.totals[i] += losses[i] + self.drift
-        self.rounds[0] += 1.0
-
-    def rate_now(self) -> float:
-        if self.decay == 0.0:
-            return self.rate
-        return self.rate * (self.rounds[0] + self.head_start) ** -self.decay
+def units(limits: Limits) -> Units:
+    if not limits.declared:
+        return Units(0.0, 0.0, 0.0)
+    if limits.actions.equal_sizes:
+        return Units(limits.low, 0.0, limits.width)
+    floor = min(limits.low, 0.0)
+    return Units(floor, floor, limits.high - floor)
 
 
-@dataclass(frozen=True)
-class Theorem:
-    penalty: float
-    cost: float
-    power: float = 1.0
-    ceiling: float = math.inf  # the largest rate for which it holds
-
-    @property
-    def safe_rate(self) -> float:
-        """Where exploration, whose share is (rate / ceiling)^power, takes half of the rounds."""
-        return self.ceiling * 0.5 ** (1 / self.power)
-
-    def best_rate(self, rounds: float) -> float:
-        if not self.penalty * self.cost:  # there is one action, so any rate is as good
-            return min(1.0, self.safe_rate)
-        exponent = 1 / (1 + self.power)
-        return (self.penalty / (self.power * rounds)) ** exponent / self.cost**exponent
+def refuse_sums(learner: str, actions: ActionSet, feedback: str) -> None:
+    if feedback == "bandit" and actions.most_ones > 1:
+        raise InputError(
+            f"{learner} needs each coordinate's own loss, so it cannot take bandit feedback on "
+            f"{type(actions).__name__}; use auto, Exp2 or Scrible, or feedback='semi'"
+        )
 
 
-def range_needed(
-    loss_range: Range | None, feedback: str, rate: float | None, horizon: int | None, adversary: str
-) -> Range | None:
-    """With full information and only a rate, no range is needed, and no bound is claimed."""
-    untuned = feedback == "full" and rate is not None and horizon is None and adversary == "linf"
-    return UNIT_RANGE if loss_range is None and not untuned else loss_range
+def used(actions: ActionSet) -> int:
+    """How many coordinates can have any weight, or an upper bound."""
+    hull = actions.hull
+    return actions.dimension if hull is None else len(hull.free) + int(hull.fixed.sum())
 
 
-class TunedLearner(Learner):
-    """A subclass calls `_tune` with its theorem, and builds its rule on the tally."""
+def mass(actions: ActionSet) -> int:
+    """The most that a mean play can total. A flow may go round every cycle."""
+    return actions.most_ones if actions.exact_means else used(actions)
 
-    _proved = True  # whether the theorem's conditions on the set and the settings hold
 
-    def _tune(
-        self, theorem: Theorem, rate: float | None, hint: float = 0.0, drift: float = 0.0
-    ) -> Tally:
-        """Totals start at `hint`. With neither rate nor horizon, the rate falls over time."""
-        self._theorem, head_start, decay = theorem, 1.0, 0.0
-        if rate is not None:
-            self.rate = checks.real("rate", rate, 1e-200, ends="[)")
-        elif self.horizon:
-            self.rate = min(theorem.best_rate(self.horizon), theorem.safe_rate)
-        else:
-            self.rate, decay = theorem.best_rate(1 + theorem.power), 1 / (1 + theorem.power)
-            head_start = max(1.0, (self.rate / theorem.safe_rate) ** (1 / decay))
-        totals = np.full(self.actions.dimension, hint)
-        shifts = self.actions.equal_sizes
-        self.tally = Tally(totals, np.zeros(1), self.rate, head_start, decay, drift, shifts)
-        return self.tally
-
-    def guarantee(self, rounds: float) -> float | None:
-        """The bound for this many rounds."""
-        theorem, tally = self._theorem, self.tally
-        first_rate = tally.rate * tally.head_start**-tally.decay
-        if not (self._proved and self.limits.declared and first_rate <= theorem.ceiling):
-            return None
-        if not self.actions.log_count:
-            return 0.0
-        last_rate = tally.rate * max(rounds - 1 + tally.head_start, 1e-300) ** -tally.decay
-        steps_taken = rounds**tally.decay / tally.decay if tally.decay else rounds
-        bound = self._penalty(rounds) / last_rate + self._slack(rounds)
-        bound += theorem.cost * tally.rate**theorem.power * steps_taken
-        return bound if math.isfinite(bound) else None
-
-    def _penalty(self, rounds: float) -> float:
-        return self._theorem.penalty
-
-    def _slack(self, rounds: float) -> float:
-        """Any further term of the bound."""
+def diameter(actions: ActionSet, link: Link, start: Floats) -> float:
+    """D: the most by which F at an action exceeds F at the start."""
+    if not actions.log_count:
         return 0.0
+    at_zero = float(link._values(np.zeros(1))[0])
+    if at_zero == math.inf:
+        return at_zero
+    fewest = actions.most_ones if actions.equal_sizes else len(actions.best(np.ones_like(start)))
+    return float((at_zero - link._values(start)).sum() - fewest * at_zero)
 
-    def _bound(self) -> float | None:
-        return self.guarantee(self.horizon or self.rounds)
 
-    def _take_notes(self, notes: dict[str, Any]) -> None:
-        super()._take_notes(notes)
-        self.resume()
+def is_l2(limits: Limits) -> bool:
+    """Whether weights · losses is within the range, which cycles break."""
+    return limits.per_action and limits.actions.exact_means
 
-    def resume(self) -> None:
-        """Check a state that was just put back, and work out what follows from it."""
-        if not (np.abs(self.tally.totals).max() < 1e250 and 0 <= self.tally.rounds[0] < 2**62):
-            raise InputError("the totals are out of range")
-        weights = self.player.weights.copy()
-        call(steps.start, self.player)
-        self.player.weights[:] = weights  # FTPL's may have been noted before its latest draws
+
+def default_power(limits: Limits, feedback: str) -> float:
+    count = used(limits.actions)
+    return 1 + 1 / math.log(count) if is_l2(limits) and feedback != "full" and count > 2 else 2.0
+
+
+def variance(limits: Limits, link: Link, feedback: str) -> float:
+    """V: the most that the mean of an estimate's squared local norm can be."""
+    actions, count = limits.actions, used(limits.actions)
+    total = 1 if is_l2(limits) else mass(actions) if feedback == "full" else actions.most_ones
+    if isinstance(link, Power):
+        steepness = link.slope(0.0, 1.0)
+        if feedback == "full":
+            return steepness * total
+        return steepness * count * (total / count) ** (1 / link.q)
+    weights = np.geomspace(1e-12, 1, 500)
+    slopes = np.maximum.accumulate([link.slope(link.dual(weight), weight) for weight in weights])
+    if feedback == "full":
+        return float(min(count * slopes[-1], total * (slopes / weights).max()))
+    ratios = slopes / weights
+    return math.inf if ratios[0] > 1.01 * ratios[1:].max() else count * float(ratios.max())

@@ -1,0 +1,1 @@
+"""Bregman projections onto the hull of an action set."""

@@ -1,0 +1,54 @@
+"""Choose the projection that suits an action set."""
+
+from typing import Protocol
+
+import numpy as np
+
+from regretless.base.arrays import Floats
+from regretless.base.errors import ConvergenceError, InputError
+from regretless.base.jit import call, jit
+from regretless.games.actions.action_set import ActionSet, Sampler
+from regretless.games.projections.links import Link
+from regretless.games.projections.mixtures import Mixtures, mixtures
+from regretless.games.projections.network import flows
+
+
+class Projection(Protocol):
+    """A kernel that minimises F(w) - duals · w over the hull."""
+
+    def project(self, duals: Floats, weights: Floats) -> bool:
+        """Write the minimum. `duals` may become others with the same one. False on failure."""
+
+    def settle(self, duals: Floats, weights: Floats) -> None:
+        """Turn the duals that `project` left into F's gradient at the weights."""
+
+
+@jit
+def project(projection: Projection, duals: Floats, weights: Floats) -> None:
+    if not projection.project(duals, weights):
+        raise ConvergenceError("the projection did not converge, and nothing was learnt")
+
+
+def projection_for(actions: ActionSet, link: Link) -> tuple[Projection, Sampler]:
+    """A projection, and a sampler for its latest answer."""
+    if actions.hull is not None:
+        return flows(actions.hull, link), actions.sampler()
+    if not actions.exact_means:
+        raise InputError(
+            "no projection serves a product of a graph with cycles and trees or a listed set; "
+            "use FTPL, or a learner for each factor"
+        )
+    projection = mixtures(actions, link)
+    return projection, projection.mixture
+
+
+def centre(projection: Projection, dimension: int) -> tuple[Floats, Floats]:
+    """The projection of the all-ones vector: duals and weights."""
+    duals, weights = np.zeros(dimension), np.zeros(dimension)
+    call(project, projection, duals, weights)
+    return duals, weights
+
+
+def softening(projection: Projection) -> float:
+    """The weight below which F is replaced by a parabola."""
+    return projection.potential.floor if isinstance(projection, Mixtures) else 0.0

@@ -1,0 +1,27 @@
+"""What `auto` recommends for everything but experts with full information."""
+
+from regretless.games.actions.action_set import ActionSet
+from regretless.learners.combinatorial.adaptive import Adaptive
+from regretless.learners.learner import Learner, Range
+
+
+def combinatorial_auto(
+    actions: ActionSet,
+    feedback: str,
+    horizon: int | None,
+    loss_range: Range | None,
+    adversary: str,
+    seed: int | None,
+) -> Learner:
+    if feedback == "bandit" and actions.most_ones > 1:
+        from regretless.learners.combinatorial.bandit_auto import bandit_auto
+
+        return bandit_auto(actions, horizon, loss_range, adversary, seed)
+    return Adaptive(
+        actions,
+        None if loss_range is None else horizon,  # it serves only to state the bound ahead
+        loss_range=loss_range,
+        feedback=feedback,
+        adversary=adversary,
+        seed=seed,
+    )
