@@ -279,7 +279,7 @@ def test_notes_say_what_was_chosen(saved, caplog):
         "edge,source,target\np,1221,007\nq,007,New York\n",
         "Roads\n\nTARGET; Source ;km;Edge\n007;1221.0;1,5;p\nNew York;007;2;q\nDrawn from maps\n",
         workbook(roads=[["id", "from", "to"], ["p", 1221.0, "007"], ["q", "007", "New York"]]),
-        parquet(edge=["p", "q"], source=["1221", "007"], target=["007", "New York "]),
+        parquet(edge=["p", "q"], source=["１２２１", "007"], target=["007", "New York "]),
     ],
     ids=["clean", "exported", "excel", "parquet"],
 )

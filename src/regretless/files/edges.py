@@ -1,6 +1,7 @@
 """Read a graph from a list of its edges."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import NoReturn
@@ -106,6 +107,8 @@ def _is_note(row: list[str], places: list[int]) -> bool:
 
 def _identifier(text: str) -> str:
     """As a user would type it: 1221.0 and 1,221 are 1221, and 007 keeps its zeros."""
+    if text.isdecimal():
+        return unicodedata.normalize("NFKC", text)  # full-width digits
     if _FORMATTED.fullmatch(text):
         number = Decimal(re.sub("[, ']", "", text))
         return str(int(number)) if number == int(number) else text
