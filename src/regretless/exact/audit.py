@@ -1,0 +1,163 @@
+"""A learner's true worst case, with a table of losses that inflicts it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from regretless.base import checks
+from regretless.base.arrays import Floats
+from regretless.base.errors import InputError
+from regretless.base.progress import Progress, unwatched
+from regretless.exact import audit_gaps
+from regretless.exact.audit_copies import twin_of
+from regretless.exact.audit_grid import Finding, LossGrid
+from regretless.exact.audit_search import best_totals, worst_by_search
+from regretless.exact.solve import solve
+from regretless.exact.worst_case import WorstCase
+from regretless.games.actions.experts import Experts
+from regretless.games.values.threads import thread_count
+from regretless.learners.foreign import Foreign, as_learner
+from regretless.learners.learner import UNIT_RANGE, Learner, Range
+from regretless.learners.player import MeanTurn
+
+TIME_LIMIT = 120.0  # seconds
+_MOST_LEVELS, _MOST_LOSSES = 1001, 10**7
+_VALUE_SECONDS = 10.0
+
+
+def audit(
+    learner: Any,
+    horizon: int | None = None,
+    levels: int = 2,
+    *,
+    loss_range: Range | None = None,
+    threads: int | None = None,
+    time_limit: float = TIME_LIMIT,
+    progress: Progress = unwatched,
+) -> WorstCase:
+    """The most regret that `horizon` more rounds can inflict on a full-information learner.
+
+    Losses take `levels` evenly spaced values over `loss_range`, by default the learner's own or
+    (0, 1). The learner is one of ours, or any object with `weights()` and `update(losses)` that
+    `copy.deepcopy` can copy; it is not advanced. Yours may set `positional = True` if its weights
+    depend only on the round and the gaps, and also `symmetric = True` if they ignore the order of
+    the experts. Where no exact method is estimated to fit in `time_limit` seconds, the result is
+    a lower bound, and `.exact` is False.
+
+    >>> from regretless import FollowTheLeader
+    >>> audit(FollowTheLeader(2), horizon=4).regret
+    1.0
+    >>> audit(FollowTheLeader(2), horizon=4, levels=3).regret
+    1.75
+    """
+    if isinstance(learner, Foreign):
+        learner = learner.learner
+    learner = as_learner(twin_of(learner))
+    if learner.feedback != "full":
+        raise InputError(f"audit needs a learner with full feedback, not {learner.feedback}")
+    horizon = _checked_horizon(learner, horizon)
+    low, high = _checked_range(learner, loss_range)
+    grid = LossGrid.over(low, high, checks.whole("levels", levels, 2, _MOST_LEVELS), horizon)
+    threads, time_limit = thread_count(threads), checks.real("time_limit", time_limit)
+
+    def by_gaps(on: LossGrid) -> Finding | None:
+        if not _can_jump(learner, on):
+            return None
+        if not audit_gaps.cost(learner, on, horizon, threads).fits(time_limit):
+            return None
+        return audit_gaps.worst_by_gaps(learner, on, horizon, threads, progress)
+
+    found = by_gaps(grid) or worst_by_search(learner, grid, horizon, time_limit, progress)
+    if not found.exact and grid.levels > 2:
+        coarse = by_gaps(LossGrid(grid.low, grid.unit * (grid.levels - 1), 2))
+        if coarse and coarse.regret > found.regret:
+            found = replace(found, losses=coarse.losses, regret=coarse.regret)
+    return _confirmed(learner, found, grid, high - low, threads)
+
+
+def _checked_horizon(learner: Learner, horizon: int | None) -> int:
+    if horizon is None:
+        if learner.horizon is None:
+            raise InputError(f"audit needs a horizon, as {learner.name} has none of its own")
+        horizon = max(learner.horizon - learner.rounds, 1)
+    horizon = checks.whole("horizon", horizon, most=_MOST_LOSSES // learner.actions.dimension)
+    if learner.horizon is not None and learner.rounds + horizon > learner.horizon:
+        raise learner.past_horizon(horizon)
+    return horizon
+
+
+def _checked_range(learner: Learner, loss_range: Range | None) -> Range:
+    own = learner.limits
+    if loss_range is None:
+        return (own.low, own.high) if own.declared else UNIT_RANGE
+    low, high = checks.loss_range(loss_range)
+    if low < own.low or high > own.high:
+        raise InputError(
+            f"loss_range must lie within that of {learner.name}, [{own.low:g}, {own.high:g}]"
+        )
+    return low, high
+
+
+def _can_jump(learner: Learner, grid: LossGrid) -> bool:
+    rule, actions = learner.player.rule, learner.actions
+    if getattr(rule, "jumps_only_to_whole_gaps", False) and not np.isclose(
+        grid.unit, learner.limits.width, rtol=1e-10, atol=0
+    ):
+        return False
+    plain = isinstance(actions, Experts) and actions.dimension > 1
+    return plain and learner.positional and hasattr(rule, "jump") and learner.rounds == 0
+
+
+def _confirmed(
+    learner: Learner, found: Finding, grid: LossGrid, width: float, threads: int
+) -> WorstCase:
+    """Play the table, so that the regret reported is one that really happened."""
+    weights = np.empty_like(found.losses)
+    for t, row in enumerate(found.losses):
+        weights[t] = learner.weights()
+        learner.update(row)
+    regrets = _regrets(learner, found.losses, weights)
+    caveats = []
+    if not isinstance(learner.turn, MeanTurn):
+        caveats.append(
+            "The learner's mean play is only estimated, so a replay's draws will differ."
+        )
+    elif abs(regrets[-1] - found.regret) > 1e-7 * width * len(regrets):
+        caveats.append(
+            "The learner did not answer the same losses in the same way twice, so worse tables "
+            "may have been missed."
+        )
+    dimension = learner.actions.dimension
+    return WorstCase(
+        learner.name,
+        float(regrets[-1]),
+        found.losses,
+        found.exact and not caveats,
+        found.method,
+        grid,
+        _game_value(learner, len(regrets), width, threads),
+        learner.bound if learner.rounds == len(regrets) else None,
+        learner.bound_kind,
+        learner.names or tuple(f"{learner.actions.noun}_{k + 1}" for k in range(dimension)),
+        weights,
+        regrets,
+        tuple(caveats),
+    )
+
+
+def _regrets(learner: Learner, losses: Floats, weights: Floats) -> Floats:
+    if isinstance(learner.actions, Experts):
+        losses = losses - losses.min(axis=1, keepdims=True)  # which keeps the sums small
+    best = best_totals(learner.actions, losses.cumsum(axis=0))
+    return (weights * losses).sum(axis=1).cumsum() - best
+
+
+def _game_value(learner: Learner, horizon: int, width: float, threads: int) -> float | None:
+    if not isinstance(learner.actions, Experts):
+        return None
+    try:
+        game = solve(learner.actions.dimension, horizon, threads=threads, time_limit=_VALUE_SECONDS)
+    except InputError:  # too large to solve in passing
+        return None
+    return float(game.value) * width

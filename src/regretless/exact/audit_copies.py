@@ -1,0 +1,140 @@
+"""Many copies of one learner, each of which has seen other losses."""
+
+import copy
+import pickle
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless.base import numerics
+from regretless.base.arrays import Floats, Ints
+from regretless.base.errors import InputError
+from regretless.base.jit import call, compiles, kernel
+from regretless.learners.foreign import Foreign, ForeignRule
+from regretless.learners.learner import Learner
+from regretless.learners.player import MeanTurn, Player
+from regretless.learners.saving import state_arrays
+
+
+def twin_of(learner: Any) -> Any:
+    try:
+        return copy.deepcopy(learner)
+    except (TypeError, copy.Error, pickle.PicklingError) as error:
+        raise InputError(f"audit needs a learner that copy.deepcopy can copy: {error}") from error
+
+
+@kernel
+class Parts(NamedTuple):
+    """A linked list of a learner's state, as bytes, so that one loop copies arrays of any type."""
+
+    first: np.ndarray
+    rest: Any
+
+    def load(self, state: np.ndarray) -> None:
+        numerics.copy(state[: len(self.first)], self.first)
+        self.rest.load(state[len(self.first) :])
+
+    def store(self, state: np.ndarray) -> None:
+        numerics.copy(self.first, state)
+        self.rest.store(state[len(self.first) :])
+
+
+@kernel
+class NoParts(NamedTuple):
+    def load(self, state: np.ndarray) -> None:
+        pass
+
+    def store(self, state: np.ndarray) -> None:
+        pass
+
+
+def _teach(
+    player: Player,
+    parts: Parts,
+    states: np.ndarray,
+    parents: Ints,
+    losses: Floats,
+    children: np.ndarray,
+    weights: Floats,
+) -> None:
+    for child in range(len(parents)):
+        parts.load(states[parents[child]])
+        player.learn(losses[child])
+        parts.store(children[child])
+        numerics.copy(player.weights, weights[child])
+
+
+class CompiledCopies:
+    """A copy is a row of bytes."""
+
+    least_seconds = 2e-6  # what a copy is taken to cost, unless it proves slower
+
+    def __init__(self, learner: Learner) -> None:
+        self._player = twin_of(learner).player
+        views = [array.reshape(-1).view(np.uint8) for array in state_arrays(self._player).values()]
+        self._parts: Any = NoParts()
+        for view in reversed(views):
+            self._parts = Parts(view, self._parts)
+        self.first = np.concatenate(views)[None]
+        self.bytes_each = self.first.size
+
+    def taught(
+        self, states: np.ndarray, parents: Ints, losses: Floats
+    ) -> tuple[np.ndarray, Floats]:
+        """Each parent after its row of losses, and the weights that it then plays."""
+        children = np.empty((len(parents), self.bytes_each), np.uint8)
+        weights = np.empty_like(losses)
+        call(_teach, self._player, self._parts, states, parents, losses, children, weights)
+        return children, weights
+
+    def kinds(self, states: np.ndarray) -> Ints:
+        """Equal numbers for copies that are the same."""
+        return distinct_rows(states)[1]
+
+
+class PythonCopies:
+    """A copy is an object with `weights()` and `update(losses)`."""
+
+    least_seconds = 6e-5
+
+    def __init__(self, learner: Learner) -> None:
+        self.first = np.empty(1, object)
+        self.first[0] = twin_of(learner.learner if isinstance(learner, Foreign) else learner)
+        self.bytes_each = 1000 + len(_pickled(self.first[0]) or b"")
+
+    def taught(
+        self, states: np.ndarray, parents: Ints, losses: Floats
+    ) -> tuple[np.ndarray, Floats]:
+        children, weights = np.empty(len(parents), object), np.empty_like(losses)
+        for place, parent in enumerate(states[parents]):
+            children[place] = child = twin_of(parent)
+            child.update(losses[place].copy())
+            if isinstance(child, Learner):
+                weights[place] = child.weights()
+            else:
+                ForeignRule(child).weights(weights[place])
+        return children, weights
+
+    def kinds(self, states: np.ndarray) -> Ints:
+        firsts: dict[Any, int] = {}
+        keys = (_pickled(state) or place for place, state in enumerate(states))
+        return np.array([firsts.setdefault(key, place) for place, key in enumerate(keys)])
+
+
+def _pickled(learner: Any) -> bytes | None:
+    """The bytes are only compared. None is for what pickle refuses, such as a local class."""
+    try:
+        return pickle.dumps(learner)
+    except (pickle.PicklingError, AttributeError, TypeError):
+        return None
+
+
+def copies_of(learner: Learner) -> CompiledCopies | PythonCopies:
+    compiled = compiles(learner.player) and isinstance(learner.turn, MeanTurn)
+    return CompiledCopies(learner) if compiled else PythonCopies(learner)
+
+
+def distinct_rows(rows: np.ndarray) -> tuple[Ints, Ints]:
+    """Where each distinct row first stands, and which of those each row is."""
+    whole_rows = np.ascontiguousarray(rows).view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+    return np.unique(whole_rows, return_index=True, return_inverse=True)[1:]

@@ -1,0 +1,233 @@
+"""The worst case of any learner, by following every table of losses round by round.
+
+Tables that leave the same totals and the same learner are merged. While all the rest can be
+followed, the answer is exact. When they cannot, the most promising are, and it is a lower bound.
+"""
+
+import math
+import time
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regretless.base.arrays import Floats, Ints
+from regretless.base.errors import InputError
+from regretless.base.progress import Progress
+from regretless.exact.audit_copies import CompiledCopies, PythonCopies, copies_of, distinct_rows
+from regretless.exact.audit_gaps import point_count
+from regretless.exact.audit_grid import Finding, LossGrid
+from regretless.games.actions.action_set import ActionSet
+from regretless.games.actions.experts import Experts
+from regretless.learners.foreign import Foreign
+from regretless.learners.learner import Learner
+
+_MOST_MOVES, _SAMPLED_MOVES = 1 << 14, 256
+_MOST_BRANCHES = 2e7  # copies x moves, in one block
+_MOST_BYTES = 4e8  # of copies, in one round
+_HEURISTIC_SHARE = 0.1  # of the time limit, for a search that cannot be sure to end exact
+_SECONDS_A_BRANCH, _SECONDS_A_BEST_ACTION, _SECONDS_A_ROUND = 5e-8, 2e-5, 3e-4
+
+
+class _Layer(NamedTuple):
+    """The copies of the learner after some rounds."""
+
+    states: Any
+    weights: Floats  # (copies, d)
+    regrets: Floats  # (copies,)
+    homes: Ints  # (copies,) the cell of each
+    cells: Ints  # (cells, d) the distinct totals, in levels of the grid; for experts, the gaps
+
+
+class _Search:
+    def __init__(self, learner: Learner, grid: LossGrid, horizon: int) -> None:
+        self.learner, self.grid, self.horizon = learner, grid, horizon
+        self.experts = isinstance(learner.actions, Experts)
+        self.dimension = learner.actions.dimension
+        own = learner.learner if isinstance(learner, Foreign) else None
+        self.declared = getattr(own, "positional", False) is True
+        self.symmetric = self.declared and getattr(own, "symmetric", False) is True
+        self.all_moves = self.dimension * math.log(grid.levels) <= math.log(_MOST_MOVES) + 1e-9
+        self.random = np.random.default_rng(0)
+        self.moves = self._moves()
+        self.copies = copies_of(learner)
+        self.block = max(1, int(_MOST_BRANCHES / len(self.moves) / max(1.0, self.dimension / 3)))
+        self.made, self.exact = 0, self.all_moves  # copies so far, and whether none was left out
+
+    def _moves(self) -> Ints:
+        """All moves that the limits allow, or a fresh sample if there are too many."""
+        if self.all_moves:
+            moves = self.grid.all_moves(self.dimension)
+        else:
+            count = max(2, min(_SAMPLED_MOVES, 10**6 // self.dimension))
+            moves = self.random.binomial(
+                self.grid.levels - 1, self.random.random((count, 1)), (count, self.dimension)
+            )
+            moves[0] = 0  # which every limit allows
+        limits = self.learner.limits
+        if limits.per_action:
+            costs = [limits.actions.costliest(row) for row in self.grid.losses(moves)]
+            moves = moves[[(cost or 0.0) <= limits.high for cost in costs]]
+        return moves
+
+    def _affordable_copies(self, time_limit: float) -> float:
+        seconds = _seconds_a_copy(self.copies, self.grid.losses(self.moves[-4:]))
+        branch = _SECONDS_A_BRANCH * max(1.0, self.dimension / 4)
+        seconds += len(self.moves) * (branch if self.experts else _SECONDS_A_BEST_ACTION)
+        longest = int(time_limit / (seconds + _SECONDS_A_ROUND))
+        if self.horizon > max(longest, 1):
+            raise InputError(
+                f"auditing {self.learner.name} over {self.horizon:,} rounds would take more than "
+                f"{time_limit:g} seconds. A horizon of {max(longest, 1)} would fit; or raise "
+                "time_limit (--time-limit)."
+            )
+        return time_limit / seconds
+
+    def _width(self, copies: int, left: int, affordable: float) -> float:
+        """The most copies to keep, with `left` rounds after this one: all, if that can last."""
+        room = _MOST_BYTES / self.copies.bytes_each
+        if self.declared:
+            reach = (self.horizon - 1) * (self.grid.levels - 1)
+            last = float(min(point_count(self.dimension, reach, self.symmetric), 10**300))
+            total, branching = last * self.horizon / self.dimension, last
+        else:
+            last = copies * math.exp(min(left * math.log(len(self.moves)), 600.0))
+            total, branching = self.made + 1.2 * last, last / len(self.moves)
+        if self.exact and total <= affordable and last <= room and branching <= self.block:
+            return math.inf
+        share = (affordable * _HEURISTIC_SHARE - self.made) / left
+        return max(1.0, min(room, self.block, share))
+
+    def _branches(self, cells: Ints, played: int) -> tuple[Ints, Ints, Floats]:
+        """By cell and move: the next cell, a number that equal cells share, and the best's rise."""
+        reached = (cells[:, None] + self.moves).reshape(-1, self.dimension)
+        if self.experts:
+            least = reached.min(axis=1)
+            reached -= least[:, None]
+            rises = self.grid.losses(least)
+        firsts, targets = distinct_rows(np.sort(reached) if self.symmetric else reached)
+        if not self.experts:
+            rises = self._best_totals(reached[firsts], played + 1)[targets]
+            rises -= self._best_totals(cells, played).repeat(len(self.moves))
+        shape = len(cells), len(self.moves)
+        return reached, targets.reshape(shape), rises.reshape(shape)
+
+    def _best_totals(self, cells: Ints, played: int) -> Floats:
+        return best_totals(self.learner.actions, self.grid.unit * cells + self.grid.low * played)
+
+    def _promise(self, cells: Ints, left: int) -> Floats:
+        """A guess at the regret still to be had: Hedge's potential, which favours close races."""
+        if not self.experts or self.dimension == 1:
+            return np.zeros(len(cells))
+        rate = math.sqrt(8 * math.log(self.dimension) / left) / (self.grid.levels - 1)
+        return self.grid.unit * np.log(np.exp(-rate * cells).sum(axis=1)) / rate
+
+    def _options(self, layer: _Layer, rises: Floats) -> Floats:
+        """The regret on each branch. Branches are numbered by their copy, then their move."""
+        options = layer.weights @ self.grid.losses(self.moves).T
+        options += layer.regrets[:, None]
+        options -= rises[layer.homes]
+        return options.ravel()
+
+    def _finish(self, layer: _Layer) -> tuple[float, int]:
+        """The worst regret after the last round, and its branch."""
+        found = []
+        for first in range(0, len(layer.homes), self.block):
+            block = slice(first, first + self.block)
+            used, homes = np.unique(layer.homes[block], return_inverse=True)
+            part = _Layer(
+                None, layer.weights[block], layer.regrets[block], homes, layer.cells[used]
+            )
+            options = self._options(part, self._branches(part.cells, self.horizon - 1)[2])
+            found.append((float(options.max()), first * len(self.moves) + int(options.argmax())))
+        return max(found)
+
+    def _advance(self, layer: _Layer, played: int, affordable: float) -> tuple[_Layer, Ints]:
+        """The next layer, and the branch that made each of its copies."""
+        reached, targets, rises = self._branches(layer.cells, played)
+        options, left = self._options(layer, rises), self.horizon - 1 - played
+        width = self._width(len(layer.homes), left, affordable)
+        ends = targets[layer.homes].ravel()
+        kept = _best_of_each(ends, options) if self.declared else np.arange(len(options))
+        if len(kept) > width:
+            promise = self._promise(reached, left).reshape(targets.shape)[layer.homes].ravel()
+            kept = kept[_most_promising(ends[kept], (options + promise)[kept], int(width))]
+            self.exact = False
+        self.made += len(kept)
+        parents, moves = np.divmod(kept, len(self.moves))
+        losses = self.grid.losses(self.moves[moves])
+        states, weights = self.copies.taught(layer.states, parents, losses)
+        rows = layer.homes[parents] * len(self.moves) + moves
+        if left > 1 and not self.declared:
+            kinds = self.copies.kinds(states) * len(reached) + ends[kept]
+            once = _best_of_each(np.unique(kinds, return_inverse=True)[1], options[kept])
+            kept, states, weights, rows = kept[once], states[once], weights[once], rows[once]
+        _, firsts, homes = np.unique(ends[kept], return_index=True, return_inverse=True)
+        return _Layer(states, weights, options[kept], homes, reached[rows[firsts]]), kept
+
+    def run(self, time_limit: float, progress: Progress) -> Finding:
+        affordable = self._affordable_copies(time_limit)
+        origin, weights = np.zeros((1, self.dimension), np.int64), self.learner.weights()[None]
+        layer, trail = _Layer(self.copies.first, weights, np.zeros(1), origin[:, 0], origin), []
+        for played in range(self.horizon - 1):
+            layer, branches = self._advance(layer, played, affordable)
+            parents, moves = np.divmod(branches.astype(np.int32), len(self.moves))
+            used, moves = np.unique(moves, return_inverse=True)
+            trail.append((parents, self.moves[used].astype(np.int16), moves.astype(np.int16)))
+            self.moves = self.moves if self.all_moves else self._moves()
+            progress((played + 1) / self.horizon)
+
+        regret, branch = self._finish(layer)
+        copy, move = divmod(branch, len(self.moves))
+        table = [self.moves[move]]
+        for parents, offered, moves in reversed(trail):
+            table.append(offered[moves[copy]])
+            copy = parents[copy]
+        return Finding(self.grid.losses(np.array(table[::-1])), regret, self.exact, self._method())
+
+    def _method(self) -> str:
+        if not self.exact:
+            return "a heuristic search"
+        if self.declared:
+            return "dynamic programming, on the learner's word that it is positional"
+        return "exhaustive search"
+
+
+def best_totals(actions: ActionSet, totals: Floats) -> Floats:
+    """The cost of the best action for each row."""
+    if isinstance(actions, Experts):
+        return totals.min(axis=1)
+    return np.array([row[actions.best(row)].sum() for row in totals])
+
+
+def _seconds_a_copy(copies: CompiledCopies | PythonCopies, losses: Floats) -> float:
+    """Measured, and rounded up coarsely so that the same search is run each time."""
+    spent = math.inf
+    parents = np.zeros(64 if isinstance(copies, CompiledCopies) else 4, np.int64)
+    for row in np.resize(losses, (3, losses.shape[1])):
+        began = time.perf_counter()
+        copies.taught(copies.first, parents, np.tile(row, (len(parents), 1)))
+        spent = min(spent, (time.perf_counter() - began) / len(parents))
+    return copies.least_seconds * 8 ** max(0, math.floor(math.log(spent / copies.least_seconds, 8)))
+
+
+def _best_of_each(groups: Ints, scores: Floats) -> Ints:
+    """The place of one highest score in each group that is there."""
+    highest = np.full(groups.max() + 1, -np.inf)
+    np.maximum.at(highest, groups, scores)
+    leaders = np.flatnonzero(scores == highest[groups])
+    places = np.full(len(highest), -1)
+    places[groups[leaders]] = leaders
+    return places[places >= 0]
+
+
+def _most_promising(cells: Ints, scores: Floats, count: int) -> Ints:
+    """The best of each cell goes before the second of any, which keeps the search varied."""
+    scores = scores - scores.min()
+    scores[_best_of_each(cells, scores)] += 2 * scores.max()
+    return np.argpartition(-scores, count)[:count]
+
+
+def worst_by_search(
+    learner: Learner, grid: LossGrid, horizon: int, time_limit: float, progress: Progress
+) -> Finding:
+    return _Search(learner, grid, horizon).run(time_limit, progress)

@@ -1,0 +1,145 @@
+"""What `solve` returns."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from regretless.base.arrays import Floats
+from regretless.display.content import Bars, Chart, Lines, Listing, Series, Summary
+from regretless.display.result import Result
+from regretless.display.words import counted, number
+from regretless.exact.choices import choice_grid
+from regretless.games.adversaries.adversary import Adversary
+from regretless.games.adversaries.optimal import OptimalAdversary
+from regretless.games.adversaries.ranks import RankSet
+from regretless.games.values.closed_form import game_value
+from regretless.games.values.game import Game
+from regretless.games.values.rank_sets import Forced, Ranks
+from regretless.learners.experts.minimax import Minimax
+
+_GRID_ROUNDS = 30
+_SETS_SHOWN = 8
+
+
+@dataclass(frozen=True, repr=False)
+class SolvedGame(Result):
+    """The value of a game with losses in [0, 1], or the regret that a set of `ranks` forces."""
+
+    game: Game
+    value: float | Fraction
+    error_bound: float  # the true figure is at most this far from `value`
+    method: str
+    by_rounds_left: Floats | None = None
+    rank_sets: Sequence[Forced] = ()  # all that were tried, the best first
+
+    @property
+    def ranks(self) -> Ranks | None:
+        return self.rank_sets[0].ranks if self.rank_sets else None
+
+    def learner(self, **options: Any) -> Minimax:
+        """The optimal learner. `options` are those of `Minimax`, such as `loss_range`."""
+        experts, horizon, stop_probability = self._setting().values()
+        return Minimax(experts, horizon, stop_probability=stop_probability, **options)
+
+    def adversary(self) -> Adversary:
+        """The adversary that forces `value` on every learner, on average over its coins."""
+        experts, horizon, stop_probability = self._setting().values()
+        if self.ranks:
+            return RankSet(experts, self.ranks)
+        return OptimalAdversary(experts, horizon, stop_probability=stop_probability)
+
+    def summary(self) -> Summary:
+        figure = self._figure(self.value, self.error_bound)
+        if self.ranks:
+            best = "the best such set, " if len(self.rank_sets) > 1 else ""
+            conclusions = [
+                f"A coin tossed between {best}ranks {_braced(self.ranks)}{best and ','} and the "
+                f"other experts forces a mean regret of {figure} on every learner."
+            ]
+        else:
+            conclusions = [
+                f"The value of the game is {figure}: no learner can guarantee less regret.",
+                f"{self._recipe()} guarantees it "
+                f"{'on every run' if self.game.horizon else 'on average over the stop'}.",
+            ]
+            if self.value > 0:
+                hedge = self.game.hedge_bound
+                conclusions[1] += (
+                    f" Hedge's bound, {number(hedge)}, is {hedge / self.value - 1:.0%} higher."
+                )
+        listings = []
+        if len(self.rank_sets) > 1:
+            rows = [
+                [_braced(one.ranks), self._figure(one.regret, one.error_bound)]
+                for one in self.rank_sets[:_SETS_SHOWN]
+            ]
+            title = f"The best of {counted(len(self.rank_sets), 'set')}"
+            listings.append(Listing(title, ["ranks", "regret forced"], rows))
+        error = f"The error is at most {self.error_bound:.2g}." if self.error_bound else ""
+        notes = [f"Losses lie in [0, 1]. {self.method} {error}".strip()]
+        return Summary(f"The game of {self.game}", conclusions, listings, notes)
+
+    def charts(self) -> list[Chart]:
+        game = self.game
+        if self.rank_sets or not game.horizon:
+            shown = self.rank_sets[:_SETS_SHOWN]
+            bars = {f"ranks {_braced(one.ranks)}": one.regret for one in shown}
+            bars = (bars or {"the value": float(self.value)}) | {"Hedge's bound": game.hedge_bound}
+            return [Bars(f"The game of {game}", "regret", list(bars), list(bars.values()))]
+        rounds = np.unique(np.linspace(1, game.horizon, 200).astype(np.int64))
+        if self.by_rounds_left is None:
+            values = np.array([game_value(game.experts, n) for n in rounds.tolist()])
+        else:
+            values = self.by_rounds_left[rounds]
+        hedge = np.array([replace(game, horizon=n).hedge_bound for n in rounds.tolist()])
+        series = [
+            Series("the value", rounds, values),
+            Series("Hedge's bound", rounds, hedge, "dashed"),
+        ]
+        growth = Lines("The value of the game by its length", "rounds", "regret", series)
+        if game.experts != 3:
+            return [growth]
+        return [choice_grid(min(game.horizon, _GRID_ROUNDS + game.horizon % 2)), growth]
+
+    def columns(self) -> dict[str, Any]:
+        if self.rank_sets:
+            return {
+                "ranks": [",".join(map(str, one.ranks)) for one in self.rank_sets],
+                "value": [one.regret for one in self.rank_sets],
+                "error_bound": [one.error_bound for one in self.rank_sets],
+            }
+        return {name: [cell] for name, cell in self.to_dict().items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        answer = {**self._setting(), "value": float(self.value), "error_bound": self.error_bound}
+        if isinstance(self.value, Fraction):
+            answer["fraction"] = str(self.value)
+        if self.ranks:
+            answer["ranks"] = list(self.ranks)
+        return answer
+
+    def _setting(self) -> dict[str, Any]:
+        game = self.game
+        stop = None if game.horizon else game.stop_probability
+        return {"experts": game.experts, "horizon": game.horizon, "stop_probability": stop}
+
+    def _recipe(self) -> str:
+        game = self.game
+        if game.horizon:
+            return f"Minimax({game.experts}, horizon={game.horizon})"
+        return f"Minimax({game.experts}, stop_probability={game.stop_probability!r})"
+
+    @staticmethod
+    def _figure(value: float | Fraction, error: float) -> str:
+        """The digits that the error leaves standing."""
+        digits = min(math.floor(math.log10(value / error)), 12) if error and value else 12
+        decimal = f"{float(value):.{max(digits, 3)}g}"
+        return f"{value} ({decimal})" if isinstance(value, Fraction) else decimal
+
+
+def _braced(ranks: Ranks) -> str:
+    return f"{{{', '.join(map(str, ranks))}}}"

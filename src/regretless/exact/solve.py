@@ -1,0 +1,132 @@
+"""The value of the experts game, or the regret that a simple adversary forces."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import replace
+from fractions import Fraction
+
+from regretless.base import checks
+from regretless.base.errors import InputError
+from regretless.base.progress import Progress, unwatched
+from regretless.display.words import counted
+from regretless.exact.solution import SolvedGame
+from regretless.games.adversaries.ranks import parse_ranks
+from regretless.games.values import induction, rank_sets
+from regretless.games.values.closed_form import comb_value, game_value, stopped_value
+from regretless.games.values.game import TIME_LIMIT, Game, refuse_if_too_large
+from regretless.games.values.rank_sets import Forced, Ranks
+from regretless.games.values.rational import exact_comb_value, exact_value
+from regretless.games.values.threads import thread_count
+
+_CLOSED_FORM = "It comes from a closed form."
+_CLOSED_FORM_ERROR = 1e-14  # relative; the tests hold the floats to it against exact fractions
+_LONGEST_FRACTION = 10_000  # rounds; Python refuses to print much longer integers
+_LONGEST_DYADIC = 48  # rounds within which sums of coin-toss chances are exact in floats
+_WAYS_OUT = "loosen the tolerance (--tolerance) or raise time_limit (--time-limit)"
+
+
+def solve(
+    experts: int,
+    horizon: int | None = None,
+    stop_probability: float | None = None,
+    tolerance: float = 1e-9,
+    adversary: str | Iterable[int] | None = None,
+    exact: bool = False,
+    *,
+    threads: int | None = None,
+    time_limit: float = TIME_LIMIT,
+    progress: Progress = unwatched,
+) -> SolvedGame:
+    """The least regret that can be guaranteed with losses in [0, 1], and who achieves it.
+
+    The game lasts `horizon` rounds, or stops before each with `stop_probability`. Up to three
+    experts have closed forms. More take backward induction, which drops positions that cannot move
+    the value by `tolerance`; at 0 it keeps them all. A game estimated to need more than
+    `time_limit` seconds, or half of the machine's memory, is refused.
+
+    `adversary` asks instead what a coin toss between a set of ranks and the rest forces: "comb",
+    "twin-comb", ranks such as (1, 3), or "best" to try all sets. `exact` asks for a fraction.
+
+    >>> solve(3, horizon=4, exact=True).value
+    Fraction(9, 8)
+    >>> round(solve(4, horizon=10).value, 9)
+    2.029907407
+    >>> solve(5, horizon=5, adversary="best").ranks
+    (1, 3)
+    """
+    game = Game.checked(experts, horizon, stop_probability)
+    tolerance = checks.real("tolerance", tolerance, 0, 1, ends="[]" if game.horizon else "(]")
+    threads, time_limit = thread_count(threads), checks.real("time_limit", time_limit)
+    if exact and not (game.horizon and game.horizon <= _LONGEST_FRACTION):
+        raise InputError(f"an exact fraction needs a horizon of at most {_LONGEST_FRACTION:,}")
+    if adversary is not None:
+        return _against_ranks(game, adversary, tolerance, exact, time_limit, progress)
+    if game.experts <= 3:
+        return _by_closed_form(game, exact)
+    if exact:
+        raise InputError("the value is an exact fraction only for up to 3 experts")
+
+    cost = functools.partial(induction.cost, tolerance=tolerance, threads=threads)
+    refuse_if_too_large(game, cost, time_limit, _WAYS_OUT)
+    found = induction.induct(game, tolerance, threads, progress)
+    return SolvedGame(
+        game,
+        (found.upper + found.lower) / 2,
+        (found.upper - found.lower) / 2,
+        f"It comes from backward induction over {counted(found.positions, 'position')}.",
+        found.by_rounds_left,
+    )
+
+
+def _by_closed_form(game: Game, exact: bool) -> SolvedGame:
+    if game.horizon is None:
+        value = stopped_value(game.experts, game.stop_probability)
+    elif exact:
+        return SolvedGame(game, exact_value(game.experts, game.horizon), 0.0, _CLOSED_FORM)
+    else:
+        value = game_value(game.experts, game.horizon)
+    return SolvedGame(game, value, value * _CLOSED_FORM_ERROR, _CLOSED_FORM)
+
+
+def _against_ranks(
+    game: Game,
+    adversary: str | Iterable[int],
+    tolerance: float,
+    exact: bool,
+    time_limit: float,
+    progress: Progress,
+) -> SolvedGame:
+    search = isinstance(adversary, str) and adversary.strip().lower() == "best"
+    named = parse_ranks("comb" if search else adversary, game.experts)
+    if game.horizon and game.experts <= 3 and (1 in named) != (2 in named):
+        return _against_comb(game, game.horizon, named, exact)
+    if exact and game.mean_rounds > _LONGEST_DYADIC:
+        raise InputError(f"an exact fraction here needs a horizon of at most {_LONGEST_DYADIC}")
+
+    tolerance, count = 0.0 if exact else tolerance, 2 ** (game.experts - 1) if search else 1
+    cost = rank_sets.cost_by_pilot(game, named, tolerance, count)
+    refuse_if_too_large(game, cost, time_limit, _WAYS_OUT)
+    tried: list[Forced] = []
+
+    def overall(share: float) -> None:
+        progress((len(tried) + share) / count)
+
+    for ranks in rank_sets.all_rank_sets(game.experts) if search else [named]:
+        tried.append(rank_sets.forced_regret(game, ranks, tolerance, overall))
+    # Sets that cannot be told from the best count as equal to it, and the smallest is named.
+    floor = max(one.regret - one.error_bound for one in tried)
+    tried.sort(key=lambda one: -min(one.regret + one.error_bound, floor))
+    best, method = tried[0], "It is summed over the distribution of the gaps."
+    if exact:
+        return SolvedGame(game, Fraction(best.regret), 0.0, method, rank_sets=tried)
+    return SolvedGame(game, best.regret, best.error_bound, method, rank_sets=tried)
+
+
+def _against_comb(game: Game, horizon: int, ranks: Ranks, exact: bool) -> SolvedGame:
+    """With up to three experts, all sets that part the first two are equal, and none is better."""
+    result = _by_closed_form(game, exact)
+    if game.experts == 3:
+        value = exact_comb_value(horizon) if exact else comb_value(horizon, 0, 0)
+        error = 0.0 if exact else value * _CLOSED_FORM_ERROR * (1 + horizon**0.5 / 10)
+        result = replace(result, value=value, error_bound=error)
+    return replace(result, rank_sets=[Forced(ranks, float(result.value), result.error_bound)])

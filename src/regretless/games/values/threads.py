@@ -1,0 +1,26 @@
+"""Share a layer of work among threads. Compiled calls release the GIL, so they run at once."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from typing import Any
+
+from regretless.base import checks
+
+_MOST_THREADS = 256
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or else the cores that this process may use."""
+    if threads is not None:
+        return checks.whole("threads", threads, most=_MOST_THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def share_out(pool: Executor, workers: Sequence[Callable[..., Any]], *arguments: Any) -> None:
+    """Call each worker with `arguments`, its own number and the number of workers, and wait."""
+    count = len(workers)
+    others = [pool.submit(workers[place], *arguments, place, count) for place in range(1, count)]
+    workers[0](*arguments, 0, count)
+    for other in others:
+        other.result()

@@ -1,0 +1,53 @@
+import pytest
+
+
+def test_solve(cli):
+    answer = cli("solve", "--experts", 4, "--horizon", 40, "--threads", 2, "--json").json
+    assert answer["value"] == pytest.approx(3.987808362621199, abs=1e-9)
+    assert 0 < answer["error_bound"] <= 1e-9
+    answer = cli("solve", "--experts", 3, "--stop-probability", 0.1, "--json").json
+    assert answer["value"] == pytest.approx(1.3764944032)
+
+
+def test_solve_exactly(cli):
+    assert "65/48" in cli("solve", "--experts", 3, "--horizon", 6, "--exact").out
+    answer = cli("solve", "--experts", 3, "--horizon", 10_000, "--exact", "--json").json
+    assert len(answer["fraction"]) > 5000 and answer["error_bound"] == 0
+
+
+@pytest.mark.parametrize(
+    ("adversary", "value"), [("comb", 49 / 32), ("1,3", 25 / 16), ("best", 25 / 16)]
+)
+def test_solve_against_ranks(cli, adversary, value):
+    answer = cli("solve", "--experts", 5, "--horizon", 5, "--adversary", adversary, "--json").json
+    assert answer["value"] == value
+
+
+@pytest.mark.parametrize("learner", ["hedge", "follow-the-leader", "adahedge"])
+def test_the_audit_table_replays(cli, tmp_path, learner):
+    game, table = ("--learner", learner, "--horizon", 4, "--range", -1, 1), tmp_path / "worst.csv"
+    worst = cli("audit", *game, "--experts", 2, "--levels", 4, "--out", table, "--json").json
+    assert worst["exact"] and worst["grid"] == pytest.approx([-1, -1 / 3, 1 / 3, 1])
+    replayed = cli("replay", table, *game, "--json").json["learners"][learner]
+    assert replayed["regret"] == pytest.approx(worst["regret"], abs=1e-12)
+
+
+def test_the_audit_report(cli, tmp_path):
+    page = tmp_path / "audit.html"
+    outcome = cli("audit", "--learner", "hedge", "--experts", 3, "--horizon", 10, "--report", page)
+    assert "2.131224" in outcome.out and "2.131224" in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("solve --experts 4", "--horizon"),
+        ("solve --experts 10 --horizon 1000", "would fit"),
+        ("solve --experts 4 --horizon 5 --adversary zigzag", "comb"),
+        ("audit --learner hegde --experts 3 --horizon 5", "Did you mean 'hedge'"),
+        ("audit --learner hedge --experts 3 --horizon 5 --levels 1", "levels"),
+    ],
+)
+def test_bad_input(cli, line, complaint):
+    outcome = cli(*line.split())
+    assert outcome.status == 2 and complaint in outcome.err and not outcome.out
