@@ -51,7 +51,7 @@ class OracleSet(ActionSet):
         items = list(answer) if np.iterable(answer) else [answer]
         fewest = self.most_ones if self.equal_sizes else 0
         if not (
-            all(isinstance(i, int | np.integer) and 0 <= i < self.dimension for i in items)
+            all(np.issubdtype(type(i), np.integer) and 0 <= i < self.dimension for i in items)
             and fewest <= len(set(items)) == len(items) <= self.most_ones
         ):
             count = f"{fewest}" if fewest else f"at most {self.most_ones}"

@@ -13,7 +13,7 @@ from regretless.base.errors import InputError
 from regretless.base.jit import call, compiles
 from regretless.base.random import Random
 from regretless.games import spanner
-from regretless.games.actions.experts import Actions
+from regretless.games.actions.experts import Actions, Experts
 from regretless.games.bandit import Bandit
 from regretless.learners.combinatorial import perturbed
 from regretless.learners.combinatorial.closures import check_playable
@@ -23,7 +23,15 @@ from regretless.learners.learner import Range
 
 _MOST_DRAWS, _PYTHON_DRAWS, _FEWEST_DRAWS = 4096, 256, 16
 _DRAWN_CELLS = 1 << 19  # draws x coordinates behind one estimate of the mean play
+_NEGLIGIBLE = 36.0  # exp of minus this is lost to rounding
 _SLIPS = 5  # times B: what a round can cost in which the noise had to be cut off
+
+
+@functools.cache
+def _quadrature() -> tuple[Floats, Floats]:
+    """Gauss-Legendre nodes and weights on [0, 1], in batches that keep the memory low."""
+    nodes, shares = np.polynomial.legendre.leggauss(32)
+    return (nodes.reshape(4, -1) + 1) / 2, shares.reshape(4, -1) / 2
 
 
 class EstimatedDecision(Decision):
@@ -51,7 +59,7 @@ class FTPL(TunedLearner):
     >>> learner.choose().action
     array([1, 2])
 
-    Its mean play has no closed form, so `weights()` and `.probabilities` are estimates.
+    Beyond single arms, `weights()` and `.probabilities` are estimates, made when they are read.
     """
 
     exact_mean = symmetric = False
@@ -107,9 +115,7 @@ class FTPL(TunedLearner):
         self._start(rule, sampler, estimator, ticket)
 
     def _follow(self, theorem: Theorem, rate: float | None, drift: float) -> None:
-        tally = self._tune(
-            theorem, rate, self._scales.drift if self.limits.declared else 0.0, drift
-        )
+        tally = self._tune(theorem, rate, self._scales.drift, drift)
         self._leader = perturbed.Leader(tally, self._noise, self.actions.oracle())
 
     def _explore(self, penalty: float, rate: float | None) -> Bandit:
@@ -142,7 +148,7 @@ class FTPL(TunedLearner):
         return _SLIPS * self._scales.top * chance * rounds
 
     def weights(self) -> Floats:
-        """An estimate of the mean play. It is the mean of many draws, so it is a valid one."""
+        """The mean play: exact for single arms, and otherwise the mean of many draws."""
         with self.lock:
             return self._mean_play(self._position())
 
@@ -187,12 +193,27 @@ class FTPL(TunedLearner):
             present = self._position()
             try:
                 self._go_to(position)
+                if isinstance(self.actions, Experts):
+                    return self._chances_of_arms()
                 call(
                     perturbed.mean_of_draws, self._leader, Random(~position[0]), draws, action, mean
                 )
             finally:
                 self._go_to(present)
         return mean
+
+    def _chances_of_arms(self) -> Floats:
+        """w_i = a_i ∫ Π (1 - a_j u) du over [0, 1] and j ≠ i, where a = exp(-rate x gaps)."""
+        totals = np.where(self._noise.closed, np.inf, self.tally.totals)
+        with np.errstate(over="ignore"):
+            odds = np.exp(self.tally.rate_now() * (totals.min() - totals))
+        nodes, shares = _quadrature()
+        reach, chances = min(1.0, _NEGLIGIBLE / odds.sum()), np.zeros(len(odds))
+        for points, part in zip(nodes, shares, strict=True):
+            others = 1 - np.outer(reach * points, odds)
+            chances += odds * ((part * others.prod(axis=1)) @ (1 / others))
+        exploring = self._leader.exploration.share() if self.feedback == "bandit" else 0.0
+        return (1 - exploring) * chances / chances.sum() + exploring / len(odds)
 
     def _go_to(self, position: list[np.ndarray]) -> None:
         for array, values in zip(self._live_position(), position, strict=True):

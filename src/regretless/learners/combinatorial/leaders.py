@@ -17,6 +17,7 @@ from regretless.base.jit import call, kernel
 from regretless.base.numerics import add_to_gaps
 from regretless.games.limits import Limits
 from regretless.learners import steps
+from regretless.learners.combinatorial.tuning import units
 from regretless.learners.learner import UNIT_RANGE, Learner, Range
 
 
@@ -34,17 +35,16 @@ class Scales:
 
     @classmethod
     def of(cls, limits: Limits) -> "Scales":
-        actions, low, high = limits.actions, limits.low, limits.high
+        actions, high = limits.actions, limits.high
         ones, equal = actions.most_ones, actions.equal_sizes
-        floor = low if equal else min(low, 0.0)
-        width = high - floor
+        floor, drift, width = units(limits)
         top, most = ones * width, ones * (high if equal else max(high, 0.0))
         if limits.per_action and actions.least_loss < 0:  # with cycles, L2 cannot be checked
             top = most = high
         spread = most - ones * floor
         if equal:
             spread = min(spread, (actions.dimension - ones) * width)
-        return cls(floor, 0.0 if equal else floor, width, top, ones * floor, most, spread)
+        return cls(floor, drift, width, top, ones * floor, most, spread)
 
 
 @kernel

@@ -150,7 +150,7 @@ class Resampling(NamedTuple):
     floor: float
     top: float  # B. Counts are cut off at 1 / (e rate B).
     other: Ints  # (m,) scratch
-    counts: Floats  # (d,) scratch, which is 0 except at the coordinates still awaited
+    counts: Floats  # (d,) scratch, which is -1 at the coordinates still awaited
 
     def prepare(self, draw: Draw, random: Random) -> None:
         _resample(self, draw.action[: draw.size()], random, draw.ticket)
@@ -165,6 +165,7 @@ class Resampling(NamedTuple):
 def _resample(work: Resampling, action: Ints, random: Random, ticket: Floats) -> None:
     cutoff = 1.0 / (math.e * work.leader.tally.rate_now() * work.top)
     waiting, count = len(action), 1.0
+    fill(work.counts, 0.0)
     for i in action:
         work.counts[i] = -1.0
     while waiting and count < cutoff:
@@ -176,4 +177,3 @@ def _resample(work: Resampling, action: Ints, random: Random, ticket: Floats) ->
     fill(ticket, 0.0)
     for place, i in enumerate(action):
         ticket[place] = count if work.counts[i] < 0.0 else work.counts[i]
-        work.counts[i] = 0.0

@@ -119,7 +119,7 @@ def _learn(rule: Thompson, action: Ints, cost: float) -> None:
     if watch.squares[1] == 0.0:
         rule.origin[0] = cost / len(action)
         if not rule.shift_free:  # or two like costs would pass for proof that short is best
-            watch.squares[0] = rule.origin[0] * rule.origin[0]
+            watch.squares[0], watch.squares[1] = rule.origin[0] * rule.origin[0], 1.0
     excess = cost - rule.origin[0] * len(action)
     error = belief.learn(action, excess if abs(excess) > _ROUNDING * abs(cost) else 0.0)
     kept = _share_to_keep(watch, error, len(rule.guess), belief.period)
