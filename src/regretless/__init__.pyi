@@ -63,3 +63,4 @@ from .learners.combinatorial.cleb import LinExp as LinExp
 from .learners.combinatorial.cleb import LinPoly as LinPoly
 from .learners.combinatorial.cleb import TsallisINF as TsallisINF
 from .learners.combinatorial.adaptive import Adaptive as Adaptive
+from .reports.reproduce import reproduce as reproduce

@@ -1,0 +1,77 @@
+"""Claims, our figures for them, and the page that they make."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from regretless.display.content import Chart, Listing, Summary
+from regretless.display.result import Result
+from regretless.display.words import counted
+
+
+@dataclass(frozen=True)
+class Claim:
+    text: str
+    figure: str
+    holds: bool
+    expected: bool = True  # False where we know that the statement needs a correction
+
+    @property
+    def verdict(self) -> str:
+        if self.holds:
+            return "holds"
+        return "FAILS" if self.expected else "needs correcting"
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What one experiment adds to the page."""
+
+    claims: Sequence[Claim]
+    listings: Sequence[Listing] = ()
+    charts: Sequence[Chart] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Reproduction(Result):
+    papers: dict[str, list[Finding]]
+
+    def _claims(self) -> list[tuple[str, Claim]]:
+        return [
+            (paper, claim)
+            for paper, findings in self.papers.items()
+            for finding in findings
+            for claim in finding.claims
+        ]
+
+    @property
+    def failures(self) -> list[Claim]:
+        """The claims that should hold and do not."""
+        return [claim for _, claim in self._claims() if claim.expected and not claim.holds]
+
+    def summary(self) -> Summary:
+        claims, listings = [claim for _, claim in self._claims()], []
+        for paper, findings in self.papers.items():
+            rows = [(c.text, c.figure, c.verdict) for title, c in self._claims() if title == paper]
+            listings.append(Listing(paper, ("claim", "our figure", "verdict"), rows))
+            listings += [listing for finding in findings for listing in finding.listings]
+        conclusions = [f"{sum(claim.holds for claim in claims)} of {len(claims)} claims hold."]
+        if corrected := sum(not (claim.holds or claim.expected) for claim in claims):
+            conclusions.append(f"Known to need a correction: {counted(corrected, 'statement')}.")
+        conclusions += [f"This should hold, and does not: {claim.text}" for claim in self.failures]
+        note = "Every figure is computed afresh. A check over a finite range is not a proof."
+        return Summary("The two papers, recomputed", conclusions, listings, [note])
+
+    def charts(self) -> list[Chart]:
+        return [c for findings in self.papers.values() for one in findings for c in one.charts]
+
+    def columns(self) -> dict[str, Any]:
+        rows = self.to_dict()["claims"]
+        return {key: [row[key] for row in rows] for key in rows[0]}
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = [
+            {"paper": paper, "claim": claim.text, "figure": claim.figure, "verdict": claim.verdict}
+            for paper, claim in self._claims()
+        ]
+        return {"failures": len(self.failures), "claims": rows}
