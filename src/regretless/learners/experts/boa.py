@@ -21,6 +21,10 @@ class Bernstein(NamedTuple):
     prior: Floats
 
     def weights(self, out: Floats) -> None:
+        self.shares(out)
+        normalise(out)
+
+    def shares(self, out: Floats) -> None:
         top = -np.inf
         for k in range(len(out)):
             out[k] = self.rates[k] * self.scores[k]
@@ -36,7 +40,6 @@ class Bernstein(NamedTuple):
             due += self.prior[k] if self.rates[k] > 0.0 else 0.0
         for k in range(len(out)):
             out[k] = due * (out[k] / mass) if self.rates[k] > 0.0 else self.prior[k]
-        normalise(out)
 
     def absorb(self, regrets: Floats) -> None:
         for k in range(len(regrets)):
@@ -58,6 +61,8 @@ class BOA(RegretLearner):
     >>> learner.weights().round(3)
     array([0.794, 0.206])
     """
+
+    grows = True
 
     def _rule_for(self, prior: Floats) -> Bernstein:
         return Bernstein(np.zeros(len(prior)), np.zeros(len(prior)), np.zeros(len(prior)), prior)

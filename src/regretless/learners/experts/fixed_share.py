@@ -40,12 +40,15 @@ class Sharing(NamedTuple):
 
     plays: State  # (N, K)
     rates: Floats  # (N,)
-    shares: Floats  # (N,)
+    returns: Floats  # (N,) the shares handed back
     prior: Floats  # (K,) totals 1
     gaps: Floats  # (K,)
     factors: Floats  # (K,)
 
     def weights(self, out: Floats) -> None:
+        self.shares(out)
+
+    def shares(self, out: Floats) -> None:
         copy(self.plays[0], out)
 
     def absorb(self, regrets: Floats) -> None:
@@ -59,7 +62,7 @@ class Sharing(NamedTuple):
             self.gaps[k] -= least
         for n in range(len(self.plays)):
             _share(
-                self.plays[n], self.gaps, self.rates[n], self.shares[n], self.prior, self.factors
+                self.plays[n], self.gaps, self.rates[n], self.returns[n], self.prior, self.factors
             )
 
 
@@ -75,6 +78,9 @@ class TunedSharing(NamedTuple):
     everyone: Floats  # (K,) ones
 
     def weights(self, out: Floats) -> None:
+        self.shares(out)
+
+    def shares(self, out: Floats) -> None:
         self.judge.weights(self.trust)
         fill(out, 0.0)
         for n in range(len(self.trust)):
@@ -93,7 +99,7 @@ class TunedSharing(NamedTuple):
         for n in range(len(self.trust)):
             self.verdicts[n] = difference(self.verdicts[n], proposal)
         self.judge.absorb(self.verdicts)
-        self.net.charge(difference(proposal, level), regrets)
+        self.net.charge(proposal - level if self.net.acts(self.everyone) else 0.0, regrets)
         self.net.settle()
         self.typical[0] = _MEMORY * self.typical[0] + variance
         self.typical[1] = _MEMORY * self.typical[1] + 1.0
@@ -152,9 +158,9 @@ class FixedShare(RegretLearner):
 
     def _bound(self) -> float | None:
         if self.rate is None or self.share is None:
-            return safety_bound(self._rule.net)
+            return safety_bound(self.rule.net)
         if not self.limits.declared:
             return None
         rounds, width = self.horizon or self.rounds, self.limits.width
-        surprise = -math.log(self._rule.prior.min()) - max(rounds - 1, 0) * math.log1p(-self.share)
+        surprise = -math.log(self.rule.prior.min()) - max(rounds - 1, 0) * math.log1p(-self.share)
         return surprise / self.rate + self.rate * width * width * rounds / 8

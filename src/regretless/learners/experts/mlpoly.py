@@ -13,8 +13,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from regretless.base.arrays import Floats, State
-from regretless.base.jit import kernel
-from regretless.base.numerics import copy, normalise
+from regretless.base.jit import jit, kernel
+from regretless.base.numerics import copy, normalise, total
 from regretless.learners.experts.regrets import RegretLearner, leader
 
 _TINY = 1e-300  # keeps D above 0
@@ -35,45 +35,70 @@ class NoMargin(NamedTuple):
 
     def peak(self, regrets: Floats, before: float) -> float:
         for k in range(len(regrets)):
-            before = max(before, regrets[k] * regrets[k])
+            square = regrets[k] * regrets[k]
+            before = square if square > before else before
         return before
+
+
+@jit(inline=True)
+def _advance(
+    regrets: Floats,
+    totals: Floats,
+    squares: Floats,
+    rates: Floats,
+    leads: Floats,
+    prior: Floats,
+    peak: float,
+    margin: Margin,
+) -> tuple[float, float]:
+    rise, most, peak = 0.0, 0.0, peak + _TINY
+    for k in range(len(regrets)):
+        regret, before = regrets[k], leads[k]
+        regret_sum, square_sum = totals[k] + regret, squares[k] + regret * regret
+        excess = regret_sum - margin.of(k, square_sum + peak)
+        after = excess if excess > 0.0 else 0.0
+        counts = 1.0 if before + after > 0.0 else 0.0
+        rate = rates[k] if rates[k] > 0.0 else prior[k] / _TINY
+        rise += counts * regret * (2.0 * before + regret) * rate
+        most += counts * prior[k]
+        rate = prior[k] / (square_sum + peak)
+        totals[k], squares[k], leads[k], rates[k] = regret_sum, square_sum, after, rate
+    return rise, most
 
 
 @kernel
 class Polynomial(NamedTuple):
     regrets: State  # (K,) R
     squares: State  # (K,) S
+    rates: State  # (K,) q / D, or 0 before an expert's first round
+    leads: State  # (K,) u
     peak: State  # (1,) B
     spent: State  # (1,) C
     prior: Floats  # (K,) q
     margin: Margin
 
-    def shares(self, out: Floats) -> float:
-        """Write q u / D, and return its sum."""
-        mass, peak = 0.0, self.peak[0] + _TINY
+    def shares(self, out: Floats) -> None:
         for k in range(len(out)):
-            scale = self.squares[k] + peak
-            out[k] = self.prior[k] * max(self.regrets[k] - self.margin.of(k, scale), 0.0) / scale
-            mass += out[k]
-        return mass
+            out[k] = self.rates[k] * self.leads[k]
 
     def weights(self, out: Floats) -> None:
-        if not self.shares(out) > 0.0:
+        self.shares(out)
+        if not total(out) > 0.0:
             copy(self.prior, out)
         normalise(out)
 
     def absorb(self, regrets: Floats) -> None:
-        before = self.peak[0] + _TINY
         self.peak[0] = self.margin.peak(regrets, self.peak[0])
-        after, rise, most = self.peak[0] + _TINY, 0.0, 0.0
-        for k in range(len(regrets)):
-            regret, total, squares = regrets[k], self.regrets[k], self.squares[k]
-            lead = max(total - self.margin.of(k, squares + before), 0.0)
-            self.regrets[k], self.squares[k] = total + regret, squares + regret * regret
-            excess = total + regret - self.margin.of(k, self.squares[k] + after)
-            weight = self.prior[k] if max(lead, excess) > 0.0 else 0.0
-            rise += weight * regret * (2.0 * lead + regret) / (squares + before)
-            most += weight
+        rise, most = _advance(
+            regrets,
+            self.regrets,
+            self.squares,
+            self.rates,
+            self.leads,
+            self.prior,
+            self.peak[0],
+            self.margin,
+        )
         self.spent[0] += max(rise, 0.0) if rise < most else most
 
     def fade(self, memory: float) -> None:
@@ -85,7 +110,8 @@ class Polynomial(NamedTuple):
 
 
 def polynomial(prior: Floats, margin: Margin | None = None) -> Polynomial:
-    sums = np.zeros(len(prior)), np.zeros(len(prior)), np.zeros(1), np.zeros(1)
+    k = len(prior)
+    sums = np.zeros(k), np.zeros(k), np.zeros(k), np.zeros(k), np.zeros(1), np.zeros(1)
     return Polynomial(*sums, prior, NoMargin() if margin is None else margin)
 
 
@@ -111,10 +137,11 @@ class MLPoly(RegretLearner):
     It is slow to leave an expert who has led for long, which `FixedShare` is not.
     """
 
+    grows = True
     bound_basis = "ML-Poly's bound is proved. It depends on the data, and covers the rounds so far."
 
     def _rule_for(self, prior: Floats) -> Polynomial:
         return polynomial(prior)
 
     def _bound(self) -> float:
-        return polynomial_bound(self._rule)
+        return polynomial_bound(self.rule)

@@ -35,6 +35,10 @@ class Prod(NamedTuple):
         return 1.0 / max(2.0 * peak, math.sqrt(abs(self.squares[k]) / self.log_count), _TINY)
 
     def weights(self, out: Floats) -> None:
+        self.shares(out)
+        normalise(out)
+
+    def shares(self, out: Floats) -> None:
         top = -np.inf
         for k in range(len(out)):
             top = max(top, self.logs[k])
@@ -43,7 +47,6 @@ class Prod(NamedTuple):
         exp_in_place(out)
         for k in range(len(out)):
             out[k] *= self.prior[k] * self.rate(k, self.peak[0])
-        normalise(out)
 
     def absorb(self, regrets: Floats) -> None:
         after = self.peak[0]
@@ -83,7 +86,7 @@ class MLProd(RegretLearner):
         return Prod(logs, regrets, squares, costs, np.zeros(1), mass, prior, log_count)
 
     def _bound(self) -> float:
-        rule, peak = self._rule, self._rule.peak[0]
+        rule, peak = self.rule, self.rule.peak[0]
         if peak <= 0:
             return 0.0
         k = leader(rule.regrets, rule.squares)

@@ -23,6 +23,9 @@ _LEAST_PRIOR = 1e-30  # relative to the largest
 class RegretRule(Protocol):
     def weights(self, out: Floats) -> None: ...
 
+    def shares(self, out: Floats) -> None:
+        """The weights at any scale, or all 0 for the prior."""
+
     def absorb(self, regrets: Floats) -> None: ...
 
 
@@ -42,6 +45,9 @@ class OnRegrets(NamedTuple):
         for k in range(len(losses)):
             self.regrets[k] = difference(paid, self.regrets[k])
         self.inner.absorb(self.regrets)
+
+    def _admit(self, old: "OnRegrets") -> None:
+        """A newcomer's state is all zeros, as if it had matched the learner until now."""
 
 
 def as_prior(prior: Any, experts: Experts) -> Floats:
@@ -68,6 +74,11 @@ def plain_prior(prior: Any, experts: Experts) -> Any:
     return experts.vector("prior", prior).tolist()
 
 
+def prior_with_newcomer(prior: Any, experts: Experts) -> list[float] | None:
+    """The prior once one more expert has joined, with the mean weight."""
+    return None if prior is None else [*as_prior(prior, experts).tolist(), 1.0]
+
+
 def leader(regrets: Floats, squares: Floats) -> int:
     """The expert with the most regret, among any that have differed from the learner."""
     return int(np.where(squares > 0, regrets, -np.inf).argmax())
@@ -75,6 +86,8 @@ def leader(regrets: Floats, squares: Floats) -> int:
 
 class RegretLearner(Learner):
     """A subclass gives its `_rule_for` a prior."""
+
+    grows = False  # whether an expert can be added as it runs
 
     def __init__(
         self,
@@ -91,8 +104,13 @@ class RegretLearner(Learner):
         experts = as_experts(actions, name)
         super().__init__(experts, horizon=horizon, loss_range=loss_range, seed=seed)
         self.settings["prior"] = prior = plain_prior(prior, experts)
-        self._rule = self._rule_for(as_prior(prior, experts))
-        self._start(OnRegrets(self._rule, np.zeros(experts.dimension)))
+        self.rule = self._rule_for(as_prior(prior, experts))
+        self._start(OnRegrets(self.rule, np.zeros(experts.dimension)))
+
+    def _settings_to_grow(self) -> dict[str, Any]:
+        if not self.grows:
+            raise InputError(f"{self.name} cannot take a new expert, as MLPoly and BOA can")
+        return {"prior": prior_with_newcomer(self.settings["prior"], as_experts(self.actions, ""))}
 
     def _rule_for(self, prior: Floats) -> Any:
         raise NotImplementedError

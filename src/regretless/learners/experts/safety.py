@@ -35,11 +35,13 @@ class Safety(NamedTuple):
     pending: State  # (K + 1,) the regrets of the round under way, which may be many rows
     shares: State  # (K + 1,)
 
+    def acts(self, awake: Floats) -> bool:
+        return dot(awake, self.shares[1:]) > 0.0
+
     def correct(self, awake: Floats, weights: Floats) -> None:
         """Turn the proposal into the weights to play."""
-        mass = dot(awake, self.shares[1:])
-        if mass > 0.0:
-            mass += self.shares[0]
+        if self.acts(awake):
+            mass = self.shares[0] + dot(awake, self.shares[1:])
             for k in range(len(weights)):
                 weights[k] = (self.shares[0] * weights[k] + awake[k] * self.shares[k + 1]) / mass
 

@@ -42,14 +42,18 @@ class Blend(NamedTuple):
 
         error, slope = difference(proposal, outcome), loss.slope(proposal, outcome)
         calm = self.observe(abs(error), abs(slope))
-        for member in range(len(board.verdicts)):
-            board.verdicts[member] += calm * calm * slope * difference(proposal, row.note[member])
+        rehearse(board, row, seat)
+        entries, mixed = row.note[:-1], proposal
+        if board.judge.peak[0] == 0.0:  # members publish the same in the first block
+            entries, mixed = board.own, row.within(dot(board.trust, board.own))
+        push = calm * calm * loss.slope(mixed, outcome)
+        for member in range(len(entries)):
+            board.verdicts[member] += push * difference(mixed, entries[member])
 
         # Weighted by slope / error, least squares has the gradient of the true loss.
         size = max(abs(error), 0.5 * self.typical[0])
         probe = outcome + math.copysign(size, error)
         weight = calm * calm * abs(loss.slope(probe, outcome)) / size if size > 1e-100 else 0.0
-        rehearse(board, row, seat)
         for member in range(len(board.own)):
             board.slopes[member] = loss.slope(board.own[member], outcome)
         study(board, row, seat, outcome, self.regrets, calm, weight)

@@ -11,12 +11,11 @@ import numpy as np
 from regretless.base import checks
 from regretless.base.arrays import Floats
 from regretless.base.errors import InputError
-from regretless.base.jit import bind, call, compiles
+from regretless.base.jit import bind, compiles
 from regretless.files.table import Table
-from regretless.games.actions.experts import as_experts
+from regretless.games.actions.experts import Experts, as_experts
 from regretless.games.forecast_losses import LARGEST_VALUE, as_loss, complaint
-from regretless.learners import steps
-from regretless.learners.experts.regrets import plain_prior
+from regretless.learners.experts.regrets import plain_prior, prior_with_newcomer
 from regretless.learners.experts.safety import safety_bound
 from regretless.learners.forecasting import desk
 from regretless.learners.forecasting.blend import Blend
@@ -69,11 +68,11 @@ class Combiner(Saveable):
         self.name, self._learner = rule.name, rule.learner
         self.lock = threading.RLock()
         row, self._buffer = desk.blank_row(self.experts, rule.note_size)
-        counts, heard = np.zeros(3, np.int64), np.zeros(self.experts)
-        self.desk = desk.Desk(rule.mixer, self.loss, self.block, counts, heard, row)
+        self.desk = desk.Desk(rule.mixer, self.loss, self.block, np.zeros(3, np.int64), row)
         self._state = state_arrays(self.desk)
         self._open: dict[int, Floats] = {}
         self._forecasts, self._awake, self._weights = np.zeros((3, 1, self.experts))
+        self._one_row = self._forecasts, self._awake, np.full(1, np.nan), np.zeros(1), self._weights
 
     @property
     def rounds(self) -> int:
@@ -168,8 +167,8 @@ class Combiner(Saveable):
                 del self._open[key]
             return len(keys)
 
-    def add_expert(self, name: str | None = None) -> None:
-        """Add an expert after the others, as if its forecasts had been missing until now."""
+    def add(self, name: str | None = None) -> int:
+        """Let in an expert whose forecasts were missing until now. Returns its index."""
         with self.lock:
             if self.settings["learner"] not in JOINABLE:
                 raise InputError(
@@ -181,14 +180,11 @@ class Combiner(Saveable):
                     "a new expert needs a name if the others have names, and only then"
                 )
             experts = self.experts + 1 if self.names is None else (*self.names, name)
-            prior = self.settings["prior"]
-            if prior is not None:
-                prior = [prior[n] for n in self.names or ()] if isinstance(prior, dict) else prior
-                prior = [*prior, float(np.mean(prior))]
+            prior = prior_with_newcomer(self.settings["prior"], Experts(self.names or self.experts))
             wider = Combiner(**{**self.settings, "experts": experts, "prior": prior})
             wider._inherit(self)
-            own_lock = self.lock
-            self.__dict__ = vars(wider) | {"lock": own_lock}
+            self.__dict__ = vars(wider) | {"lock": self.lock}
+            return self.experts - 1
 
     def _inherit(self, narrower: "Combiner") -> None:
         for path, array in self._state.items():
@@ -196,8 +192,8 @@ class Combiner(Saveable):
             corner = tuple(slice(min(sizes)) for sizes in zip(array.shape, old.shape, strict=True))
             array[corner] = old[corner]
         if isinstance(mixer := self.desk.mixer, Taught):
-            call(steps.start, mixer.player)
-            mixer.published[-1] = mixer.player.weights[-1] / (1 - mixer.player.weights[-1])
+            mixer.lesson.rule.shares(mixer.weights)  # type: ignore[attr-defined]
+            mixer.published[-1], self.desk.counts[2] = 0.0, -1  # it counts from the next block
         for key, record in narrower._open.items():
             self._open[key] = np.insert(record, [len(record) - narrower.experts, len(record)], 0.0)
 
@@ -256,7 +252,7 @@ class Combiner(Saveable):
 
     def _issue(self, forecasts: Any, awake: Any) -> int:
         self._forecasts[0], self._awake[0] = forecasts, awake
-        return self._one_row()[0]
+        return self.run_rows(*self._one_row, 0, 1)[0]
 
     def _check(self, status: int) -> None:
         if status != desk.FINE:
@@ -288,9 +284,9 @@ class Combiner(Saveable):
         return compiles(self.desk)
 
     @cached_property
-    def _one_row(self) -> Any:
-        arrays = self._forecasts, self._awake, np.full(1, np.nan), np.zeros(1), self._weights
-        return bind(desk.run_rows, self.desk, *arrays, 0, 1)
+    def run_rows(self) -> Any:
+        """`desk.run_rows` on this desk. It checks nothing: give it only arrays that fit."""
+        return bind(desk.run_rows, self.desk, like=(*self._one_row, 0, 0))
 
     @cached_property
     def _learn(self) -> Any:

@@ -42,8 +42,9 @@ class Row(NamedTuple):
         if not mass > 1e-290:
             weights = fallback
             mass, total = _awake_sums(weights, self.awake, self.forecasts)
+        inverse = 1.0 / mass
         for k in range(len(out)):
-            out[k] = weights[k] * self.awake[k] / mass
+            out[k] = weights[k] * self.awake[k] * inverse
         return self.within(total / mass)
 
 
@@ -76,20 +77,21 @@ class Desk(NamedTuple):
     loss: Loss
     block: int
     counts: State  # (3,) int64: rows issued, rows learnt from, and those of them published
-    heard: State  # (K,) the most that each expert has been awake
     row: Row
 
     def load(self, forecasts: Floats, mask: Floats) -> int:
-        row, low, high, largest = self.row, np.inf, -np.inf, 0.0
+        row, low, high = self.row, np.inf, -np.inf
         for k in range(len(forecasts)):
-            value = forecasts[k]
-            present = value == value and mask[k] >= LEAST_AWAKE
-            row.forecasts[k] = value if present else 0.0
-            row.awake[k] = mask[k] if present else 0.0
-            low, high = min(low, value if present else low), max(high, value if present else high)
-            largest = max(largest, abs(row.forecasts[k]))
+            value, awake = forecasts[k], mask[k]
+            if math.isnan(value) or awake < LEAST_AWAKE:
+                value = awake = 0.0
+            else:
+                low, high = value if value < low else low, value if value > high else high
+            row.forecasts[k], row.awake[k] = value, awake
         row.issued[1], row.issued[2] = low, high
-        return BAD_FORECAST if largest > LARGEST_VALUE else FINE if low <= high else NO_FORECAST
+        if low > high:
+            return NO_FORECAST
+        return BAD_FORECAST if max(-low, high) > LARGEST_VALUE else FINE
 
     def issue(self, seat: int, out: Floats) -> None:
         if seat == 0 and self.counts[2] != self.counts[1]:
@@ -97,8 +99,6 @@ class Desk(NamedTuple):
             self.counts[2] = self.counts[1]
         self.row.issued[0] = self.mixer.weigh(self.row, seat, out)
         self.counts[0] += 1
-        for k in range(len(out)):
-            self.heard[k] = max(self.heard[k], self.row.awake[k])
 
     def learn(self, seat: int, outcome: float) -> int:
         if not self.loss.accepts(outcome):

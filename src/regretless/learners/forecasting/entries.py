@@ -1,7 +1,9 @@
 """Read what a caller gives a `Combiner` for one row."""
 
+import contextlib
 import numbers
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -25,7 +27,7 @@ def row_of(what: str, given: Any, count: int, names: Sequence[str] | None, absen
         if names is None:
             raise InputError(f"{what} by name need a combiner whose experts have names")
         if unknown := sorted(named.keys() - set(names)):
-            raise InputError(f"there is no expert named {some(unknown)}; add_expert adds one")
+            raise InputError(f"there is no expert named {some(unknown)}; add() lets one in")
         given = [named.get(name, absent) for name in names]
     try:
         values = (
@@ -47,9 +49,7 @@ def check_awake(awake: Floats) -> Floats:
 
 
 def outcome_of(given: Any) -> float:
-    if isinstance(given, numbers.Number | np.bool_ | np.ndarray) and not np.iscomplexobj(given):
-        try:
-            return float(given)  # type: ignore[arg-type]
-        except (TypeError, OverflowError):
-            pass
+    if isinstance(given, numbers.Real | Decimal | np.bool_ | np.ndarray):
+        with contextlib.suppress(TypeError, ValueError, OverflowError):
+            return float(np.asarray(given).item())
     raise InputError(f"an outcome is one number, not {given!r:.80}")

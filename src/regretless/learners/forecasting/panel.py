@@ -12,7 +12,7 @@ import numpy as np
 
 from regretless.base.arrays import Floats, State
 from regretless.base.jit import jit, kernel, native
-from regretless.base.numerics import copy, dot, exp_in_place, fill
+from regretless.base.numerics import copy, dot, exp_in_place, fill, total
 from regretless.games.ties import difference
 from regretless.learners.experts.mlpoly import Polynomial, polynomial
 from regretless.learners.forecasting.desk import Row
@@ -106,6 +106,9 @@ def propose(board: Panel, row: Row, seat: int, out: Floats) -> float:
         )
         for k in range(len(out)):
             out[k] += board.trust[member] * board.scratch[k]
+    mass = total(out)
+    for k in range(len(out)):
+        out[k] /= mass
     return row.within(dot(out, row.forecasts))
 
 
@@ -140,9 +143,6 @@ def study(
         board.form[k] += gain - row.awake[k] * (1.0 - _FORM_MEMORY) * board.form[k]
     linear_regrets(row, board.own[_POLY], calm * calm * board.slopes[_POLY], board.scratch)
     board.poly.absorb(board.scratch)
-    board.poly.weights(board.live[_POLY])
-    for k in range(len(regrets)):
-        board.live[_POLY, k] += FLOOR * board.prior[k]
 
 
 @native
@@ -150,6 +150,9 @@ def renew(board: Panel, stake: float) -> None:
     """Bring the published weights up to date. `stake` is a typical row's loss."""
     for n in range(len(board.fit.grams)):
         refit(board.fit, n, board.live[_FIRST_FIT + n], board.prior, board.way.counts)
+    board.poly.weights(board.live[_POLY])
+    for k in range(len(board.prior)):
+        board.live[_POLY, k] += FLOOR * board.prior[k]
     if stake > 1e-290:
         _follow_form(board.form, stake, board.prior, board.live[_FORM])
     for place in range(len(board.live)):

@@ -85,11 +85,19 @@ def _taught(learner: Learner, experts: Experts, gradient: Any, prior: np.ndarray
     limits, player = learner.limits, learner.player
     on_gradients = not limits.declared if gradient is None else bool(gradient)
     lesson = (
-        RegretLesson(on_gradients, np.zeros(own))
+        RegretLesson(learner.rule, on_gradients, np.zeros(own))
         if isinstance(learner, RegretLearner) and not limits.declared
-        else LossLesson(on_gradients, limits.low, limits.high)
+        else LossLesson(
+            player.rule,
+            on_gradients,
+            limits.low,
+            limits.high,
+            prior,
+            player.observed,
+            np.zeros(own),
+        )
     )
-    strayed = np.array([learner.rounds > 0], np.int64)
-    last_round = learner.horizon or 2**62
-    mixer = Taught(player, lesson, last_round, learner.weights(), strayed, prior, np.zeros(own))
-    return Choice(learner.name, mixer, learner=learner)
+    live = player.weights, player.rounds, learner.horizon or 2**62
+    published = learner.weights(), player.rounds.copy(), np.array([learner.rounds > 0], np.int64)
+    mixer = Taught(lesson, *live, *published, prior, np.zeros(own))
+    return Choice(learner.name, mixer, 1, learner)

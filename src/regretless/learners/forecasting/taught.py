@@ -13,8 +13,9 @@ from regretless.base.jit import jit, kernel
 from regretless.base.numerics import copy, dot
 from regretless.games.forecast_losses import Loss
 from regretless.games.ties import difference
+from regretless.learners.experts.regrets import RegretRule
 from regretless.learners.forecasting.desk import FINE, PAST_HORIZON, Row
-from regretless.learners.player import Player
+from regretless.learners.player import Rule
 
 
 @jit(inline=True)
@@ -33,42 +34,40 @@ def true_regrets(row: Row, forecast: float, outcome: float, loss: Loss, out: Flo
 
 
 class Lesson(Protocol):
-    def teach(
-        self, player: Player, row: Row, weights: Floats, forecast: float, outcome: float, loss: Loss
-    ) -> int:
-        """Update the player, whose weights among those awake gave this forecast."""
+    def teach(self, weights: Floats, row: Row, forecast: float, outcome: float, loss: Loss) -> int:
+        """Update a rule and its `weights`, which among those awake gave this forecast."""
 
 
 @kernel
 class RegretLesson(NamedTuple):
     """For a `RegretLearner`, which can be told its regret against the combined forecast itself."""
 
+    rule: RegretRule
     gradient: bool
     regrets: Floats
 
-    def teach(
-        self, player: Player, row: Row, weights: Floats, forecast: float, outcome: float, loss: Loss
-    ) -> int:
+    def teach(self, weights: Floats, row: Row, forecast: float, outcome: float, loss: Loss) -> int:
         if self.gradient:
             linear_regrets(row, forecast, loss.slope(forecast, outcome), self.regrets)
         else:
             true_regrets(row, forecast, outcome, loss, self.regrets)
-        player.rule.inner.absorb(self.regrets)  # type: ignore[attr-defined]
-        player.rounds[0] += 1
-        player.rule.weights(player.weights)
+        self.rule.absorb(self.regrets)
+        self.rule.shares(weights)
         return FINE
 
 
 @kernel
 class LossLesson(NamedTuple):
+    rule: Rule
     gradient: bool
     low: float
     high: float
+    prior: Floats
+    losses: Floats  # (K,)
+    played: Floats  # (K,) the weights among those awake
 
-    def teach(
-        self, player: Player, row: Row, weights: Floats, forecast: float, outcome: float, loss: Loss
-    ) -> int:
-        losses, slope = player.observed, loss.slope(forecast, outcome) if self.gradient else 0.0
+    def teach(self, weights: Floats, row: Row, forecast: float, outcome: float, loss: Loss) -> int:
+        losses, slope = self.losses, loss.slope(forecast, outcome) if self.gradient else 0.0
         for k in range(len(losses)):
             losses[k] = 0.0
             if row.awake[k] > 0.0:
@@ -78,34 +77,43 @@ class LossLesson(NamedTuple):
                     losses[k] = loss.value(row.forecasts[k], outcome)
                 if not self.low <= losses[k] <= self.high:
                     return k
-        paid = min(max(dot(weights, losses), self.low), self.high)
+        row.restrict(weights, self.prior, self.played)
+        paid = min(max(dot(self.played, losses), self.low), self.high)
         for k in range(len(losses)):
             losses[k] = row.awake[k] * losses[k] + (1.0 - row.awake[k]) * paid
-        player.learn(losses)
+        self.rule.update(losses, weights)
+        self.rule.weights(weights)
         return FINE
 
 
 @kernel
 class Taught(NamedTuple):
-    player: Player
     lesson: Lesson
+    weights: State  # (K,) the learner's own, at any scale
+    rounds: State  # (1,) int64, the learner's own
     last_round: int
     published: State  # (K,) the weights at the start of the block
+    edition: State  # (1,) int64: the rounds learnt from by then
     strayed: State  # (1,) int64: 1 once it has learnt from a forecast that was not published
     prior: Floats  # (K,) used when all who have weight are asleep
     running: Floats  # (K,)
 
     def weigh(self, row: Row, seat: int, out: Floats) -> float:
+        row.note[0] = self.edition[0]
         return row.restrict(self.published, self.prior, out)
 
     def learn(self, row: Row, seat: int, outcome: float, loss: Loss) -> int:
-        if self.player.rounds[0] >= self.last_round:
+        if self.rounds[0] >= self.last_round:
             return PAST_HORIZON
-        forecast = row.restrict(self.player.weights, self.prior, self.running)
-        status = self.lesson.teach(self.player, row, self.running, forecast, outcome, loss)
-        if status == FINE and forecast != row.issued[0]:
-            self.strayed[0] = 1
+        forecast, stale = row.issued[0], row.note[0] != self.rounds[0]
+        if stale:
+            forecast = row.restrict(self.weights, self.prior, self.running)
+        status = self.lesson.teach(self.weights, row, forecast, outcome, loss)
+        if status == FINE:
+            self.rounds[0] += 1
+            self.strayed[0] |= stale
         return status
 
     def publish(self) -> None:
-        copy(self.player.weights, self.published)
+        copy(self.weights, self.published)
+        self.edition[0] = self.rounds[0]

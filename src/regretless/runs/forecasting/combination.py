@@ -1,4 +1,4 @@
-"""What combining a table gave."""
+"""How a combination describes itself."""
 
 import math
 from collections.abc import Sequence
@@ -12,10 +12,9 @@ from regretless.base.arrays import Floats
 from regretless.display.content import Chart, Lines, Listing, Series, Shares, Summary
 from regretless.display.result import Result
 from regretless.display.words import counted, number
-from regretless.learners.forecasting.combiner import Combiner
-from regretless.runs.forecasting.hindsight import Benchmark, Hindsight
-from regretless.runs.forecasting.scores import AVERAGE, COMBINED, REGRET, ROWS, Score, add_up
-from regretless.runs.forecasting.sheet import Sheet
+from regretless.runs.forecasting.hindsight import Benchmark
+from regretless.runs.forecasting.record import Record
+from regretless.runs.forecasting.scores import AVERAGE, COMBINED, ROWS, Score
 
 _LISTED = 12  # experts in a listing
 _ROWS_DRAWN = 200  # forecasts and outcomes can be told apart only this closely
@@ -23,89 +22,12 @@ _MEASURES = {"square": "RMSE", "absolute": "MAE"}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Combination(Result):
-    """The combined `predictions`, the `weights` used on each row, and how well they did.
+class Combination(Record, Result):
+    """What `combine` returns."""
 
-    Figures cover the rows whose outcome is known. `loss` is a total, and `regret` is the most by
-    which any expert beat the combination on the rows where that expert had a forecast.
-    """
-
-    name: str
-    predictions: Floats
-    weights: Floats
-    next_weights: Floats | None  # for the row after the last known outcome
-    bound: float | None  # on `regret`
-    bound_note: str
-    combiner: Combiner  # goes on from the last known outcome
-    sheet: Sheet
-    earlier: Floats  # the sums of a job's former runs
-    bounds: dict[int, float | None]  # after this many rows
     rivals: Sequence["Combination"] = ()  # other learners on the same rows
     switches: int | None = None  # of a best sequence to show
     notes: Sequence[str] = ()
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.sheet.names
-
-    @property
-    def labels(self) -> Sequence[Any] | None:
-        return self.sheet.table.labels
-
-    @property
-    def bound_kind(self) -> str:
-        return self.combiner.bound_kind
-
-    @cached_property
-    def _tally(self) -> tuple[Floats, Floats]:
-        sums = self.earlier.copy()
-        return sums, add_up(sums, self.sheet, self.predictions, self.combiner.loss)
-
-    @property
-    def sums(self) -> Floats:
-        return self._tally[0]
-
-    @property
-    def score(self) -> Score:
-        return Score.of(self.sums[COMBINED])
-
-    @property
-    def rounds(self) -> int:
-        return int(self.score.rows)
-
-    @property
-    def rmse(self) -> float:
-        return self.score.rmse
-
-    @property
-    def mae(self) -> float:
-        return self.score.mae
-
-    @property
-    def loss(self) -> float:
-        return self.score.loss
-
-    @property
-    def regret(self) -> float:
-        return float(self.sums[self._best(), REGRET])
-
-    @property
-    def experts(self) -> dict[str, Score]:
-        return dict(zip(self.names, map(Score.of, self.sums), strict=False))
-
-    @property
-    def average(self) -> Score:
-        """The score of the plain average."""
-        return Score.of(self.sums[AVERAGE])
-
-    @cached_property
-    def hindsight(self) -> Hindsight:
-        """Its `.convex` and `.linear` mixes and its `.sequence(switches)`."""
-        return Hindsight(self.sheet, self.combiner.loss)
-
-    def _best(self) -> int:
-        sums = self.sums[:AVERAGE]
-        return int(np.where(sums[:, ROWS] > 0, sums[:, REGRET], -np.inf).argmax())
 
     def _all(self) -> list["Combination"]:
         return [self, *self.rivals]
@@ -115,7 +37,7 @@ class Combination(Result):
         """Those that are quick to find, if all the rows are at hand."""
         found: dict[str, Benchmark] = {}
         if self.rounds and not self.earlier.any():
-            if self.hindsight.is_quick:
+            if self.hindsight.mixes.are_quick:
                 found = {"convex mix": self.hindsight.convex, "linear mix": self.hindsight.linear}
             if self.switches is not None:
                 found["sequence"] = self.hindsight.sequence(self.switches)
@@ -208,7 +130,7 @@ class Combination(Result):
 
     def charts(self) -> list[Chart]:
         rows = self.sheet.table.first_row + np.arange(1, len(self.sheet) + 1)
-        regrets = [Series(run.name, rows, run._tally[1]) for run in self._all()]
+        regrets = [Series(run.name, rows, run.tally[1]) for run in self._all()]
         for run in self._all():
             marks = {
                 stop - 1: bound for stop, bound in run.bounds.items() if stop and bound is not None
@@ -222,22 +144,19 @@ class Combination(Result):
         forecasts = [Series(run.name, rows[last], run.predictions[last]) for run in self._all()]
         forecasts.append(Series("outcome", rows[last], self.sheet.outcomes[last], "dots"))
         span = f", in the last {_ROWS_DRAWN} rows" if len(rows) > _ROWS_DRAWN else ""
-        title, weights = (
-            f"Weights of {self.name}",
-            Shares(f"Weights of {self.name}", rows, self.weights, self.names),
-        )
-        heaviest = np.argsort(-np.abs(self.weights[-1:]).sum(axis=0))[:8]
-        signed = Lines(
-            title,
-            "row",
-            "weight",
-            [Series(self.names[k], rows, self.weights[:, k]) for k in heaviest],
-        )
         return [
             Lines("Regret against its guarantee", "row", "regret", regrets),
-            signed if self.name == "ridge" else weights,
+            self._weights_chart(rows),
             Lines(f"Forecasts against outcomes{span}", "row", "value", forecasts),
         ]
+
+    def _weights_chart(self, rows: np.ndarray) -> Chart:
+        title = f"Weights of {self.name}"
+        if self.name != "ridge":
+            return Shares(title, rows, self.weights, self.names)
+        heaviest = np.argsort(-np.abs(self.weights[-1:]).sum(axis=0))[:8]  # they may be negative
+        curves = [Series(self.names[k], rows, self.weights[:, k]) for k in heaviest]
+        return Lines(title, "row", "weight", curves)
 
     def columns(self) -> dict[str, Any]:
         """The first learner's are `prediction` and `weight_NAME`. A rival's bear its name first."""

@@ -5,17 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from regretless.base.arrays import Floats
-from regretless.base.jit import bind
+from regretless.base.arrays import Flags, Floats
 from regretless.base.progress import Progress, unwatched
 from regretless.learners.forecasting import desk
 from regretless.learners.forecasting.combiner import Combiner
 from regretless.learners.learner import Learner, Range
 from regretless.runs.forecasting.combination import Combination
-from regretless.runs.forecasting.scores import no_sums
+from regretless.runs.forecasting.scores import AVERAGE, ROWS, no_sums
 from regretless.runs.forecasting.sheet import Sheet, read_sheet
 
-_LEAST_PIECES = 16  # the bound is noted after each, for its chart
+_LEAST_PIECES = 8  # the bound is noted after each, for its chart
 _PIECE_CELLS = 1 << 18
 
 
@@ -78,15 +77,16 @@ def carry_on(
     values, known = sheet.table.values, sheet.known()
     predictions, weights = np.empty(len(sheet)), np.empty(values.shape)
     arrays = values, sheet.masks, sheet.outcomes, predictions, weights
-    run_rows = bind(desk.run_rows, combiner.desk, *arrays, like=(0, 0))
 
     def play(start: int, stop: int) -> None:
-        status, row = run_rows(start, stop)
+        status, row = combiner.run_rows(*arrays, start, stop)
         if status != desk.FINE:
             raise combiner.refusal(status, sheet.table, row, sheet.outcomes[row])
 
     pieces = max(_LEAST_PIECES, values.size // _PIECE_CELLS)
-    stops = {known * piece // pieces for piece in range(1, pieces + 1)}
+    stops = {
+        known * piece**2 // pieces**2 for piece in range(1, pieces + 1)
+    }  # a bound grows like √t
     bounds: dict[int, float | None] = {}
     with combiner.trial(keep=True):
         start = 0
@@ -99,8 +99,7 @@ def carry_on(
         if known < len(sheet):
             with combiner.trial():
                 play(known, len(sheet))
-        heard = combiner.desk.heard > 0
-        upcoming = None if combiner.finished else combiner.weights(heard if heard.any() else None)
+        upcoming = None if combiner.finished else combiner.weights(_heard(sheet, earlier))
     return Combination(
         name=combiner.name,
         predictions=predictions,
@@ -113,3 +112,11 @@ def carry_on(
         earlier=earlier,
         bounds=bounds,
     )
+
+
+def _heard(sheet: Sheet, earlier: Floats) -> Flags | None:
+    """The experts who have ever given a forecast, or None for all."""
+    if len(sheet) and sheet.rows(len(sheet) - 1).awake().all():
+        return None
+    heard = sheet.awake().any(axis=0) | (earlier[:AVERAGE, ROWS] > 0)
+    return heard if heard.any() else None

@@ -112,9 +112,7 @@ def combine_job(
             memory = _Memory.from_json(job.totals, list(job.players.values()))
         whole = _matched(whole, job, memory, request.columns is not None)
     combiners: list[Combiner] = list(job.players.values())
-    start, awaited = 0, []
-    if state is not None:
-        start, awaited = _move_on(job, memory, whole)
+    start, awaited = (0, []) if state is None else _move_on(job, memory, whole)
     runs = [
         carry_on(combiner, whole.rows(start), sums, awaited, share_of(progress, i, combiners))
         for i, (combiner, sums) in enumerate(zip(combiners, memory.sums, strict=True))
@@ -153,7 +151,7 @@ def _matched(sheet: Sheet, job: Job, memory: _Memory, named: bool) -> Sheet:
             _log.info("Joining from now on: %s.", some(new))
             for combiner in job.players.values():
                 for name in new:
-                    combiner.add_expert(name)
+                    combiner.add(name)
             memory.sums = [
                 np.insert(sums, [AVERAGE] * len(new), 0.0, axis=0) for sums in memory.sums
             ]

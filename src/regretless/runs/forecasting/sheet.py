@@ -1,4 +1,4 @@
-"""Forecasts and outcomes, read from whatever a caller has into arrays that compiled code can take."""
+"""Forecasts and outcomes, read into arrays that compiled code can take."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
