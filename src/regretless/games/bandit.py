@@ -34,50 +34,41 @@ class Bandit(NamedTuple):
             out[i] = cost * draw.ticket[i]
 
 
-class Moments(Protocol):
-    def moments(self, out: Floats) -> None:
-        """Write P = E[V Vᵀ] for the coming draw."""
-
-
 @kernel
 class InverseMoments(NamedTuple):
     """z = P⁺V, solved on r coordinates that determine the rest."""
 
-    source: Moments
+    moments: Floats  # (d, d) P = E[V Vᵀ], whose lower triangle the rule keeps up to date
     basis: Ints  # (r,) those coordinates, in rising order
     projections: Floats  # (r, d) of their unit vectors on the span of the actions
-    square: Floats  # (d, d) scratch
-    solution: Floats  # (r,) scratch
+    factor: Floats  # (r + 1, r) scratch, whose last row is the right-hand side
 
     def direction(self, action: Ints, out: Floats) -> None:
-        self.source.moments(self.square)
-        fill(out, 0.0)
-        for i in action:
-            out[i] = 1.0
-        _solve(self.basis, self.projections, self.square, self.solution, out)
+        _solve(self, action, out)
 
 
 @jit
-def _solve(basis: Ints, projections: Floats, square: Floats, solution: Floats, out: Floats) -> None:
+def _solve(work: InverseMoments, action: Ints, out: Floats) -> None:
+    basis, factor, solution = work.basis, work.factor, work.factor[-1]
+    fill(out, 0.0)
+    for i in action:
+        out[i] = 1.0
     for i in range(len(basis)):
         solution[i] = out[basis[i]]
         for j in range(i + 1):
-            square[i, j] = square[basis[i], basis[j]]
-    cholesky(square, len(basis))
-    forward(square, solution)
-    backward(square, solution)
+            factor[i, j] = work.moments[basis[i], basis[j]]
+    cholesky(factor, len(basis))
+    forward(factor, solution)
+    backward(factor, solution)
     fill(out, 0.0)
     for i in range(len(basis)):
-        add_multiple(out, solution[i], projections[i])
+        add_multiple(out, solution[i], work.projections[i])
 
 
-def inverse_moments(source: Moments, span: Floats) -> InverseMoments:
+def inverse_moments(moments: Floats, span: Floats) -> InverseMoments:
     """`span` has orthonormal rows, and the draws must cover it."""
     from scipy.linalg import qr
 
-    rank, dimension = span.shape
+    rank = len(span)
     basis = np.sort(qr(span, mode="r", pivoting=True)[1][:rank]).astype(np.int64)
-    projections = span[:, basis].T @ span
-    return InverseMoments(
-        source, basis, projections, np.zeros((dimension, dimension)), np.zeros(rank)
-    )
+    return InverseMoments(moments, basis, span[:, basis].T @ span, np.zeros((rank + 1, rank)))

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from regretless.base.arrays import Floats, Ints
-from regretless.base.jit import call, jit, kernel
+from regretless.base.jit import kernel, native
 from regretless.base.numerics import fill
 from regretless.base.random import Random
 from regretless.games.actions.action_set import ActionSet
@@ -71,13 +71,6 @@ class Gibbs(NamedTuple):
     def draw(self, weights: Floats, random: Random, action: Ints) -> int:
         return self.parts.extend(random, action, 0)
 
-    def moments(self, out: Floats) -> None:
-        """Write E[V Vᵀ]."""
-        for i in range(len(self.means)):
-            for j in range(len(self.means)):
-                out[i, j] = self.means[i] * self.means[j]
-        self.parts.moments(out)
-
 
 def placed_factors(actions: ActionSet) -> list[tuple[ActionSet, int]]:
     """Each factor, with the first of its coordinates."""
@@ -140,14 +133,18 @@ def _arcs(factor: ActionSet) -> Arcs:
     return Arcs(tails, tails + 1, np.arange(factor.dimension))
 
 
-@jit
-def _fit_with_moments(distribution: Gibbs, costs: Floats, out: Floats) -> None:
-    distribution.fit(costs, 1.0)
-    distribution.moments(out)
+@native
+def fit_with_moments(distribution: Gibbs, costs: Floats, rate: float, out: Floats) -> None:
+    """Fit it, and write E[V Vᵀ]."""
+    distribution.fit(costs, rate)
+    for i in range(len(costs)):
+        for j in range(len(costs)):
+            out[i, j] = distribution.means[i] * distribution.means[j]
+    distribution.parts.moments(out)
 
 
 def fitted_moments(distribution: Gibbs, costs: Floats) -> Floats:
     """Fit it to these costs at the rate 1, and return E[V Vᵀ]."""
     moments = np.zeros((len(costs), len(costs)))
-    call(_fit_with_moments, distribution, costs, moments)
+    fit_with_moments(distribution, costs, 1.0, moments)
     return moments

@@ -3,10 +3,12 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from regretless.base import checks
 from regretless.base.arrays import Floats, Ints
 from regretless.base.errors import InputError
-from regretless.base.jit import kernel
+from regretless.base.jit import jit, kernel
 from regretless.base.numerics import copy, softmin
 from regretless.base.random import Random
 from regretless.games.actions.action_set import ActionSet
@@ -14,7 +16,7 @@ from regretless.games.actions.experts import Actions, Experts
 from regretless.games.bandit import Bandit, inverse_moments
 from regretless.games.feedback import SemiBandit
 from regretless.games.gibbs.design import exploration_design
-from regretless.games.gibbs.distribution import Gibbs, gibbs, obstacle
+from regretless.games.gibbs.distribution import Gibbs, fit_with_moments, gibbs, obstacle
 from regretless.learners.combinatorial.leaders import (
     Scales,
     Tally,
@@ -54,35 +56,43 @@ class Share(NamedTuple):
 
 @kernel
 class Exploring(NamedTuple):
-    """Exponential weights mixed with a design. It is the rule and its own sampler."""
+    """Exponential weights mixed with a design."""
 
     tally: Tally
     distribution: Gibbs
     share: Share
-    design: Gibbs
+    share_now: Floats  # (1,) for the sampler
     design_moments: Floats  # (d, d)
+    moments: Floats  # (d, d) P, for the estimator
 
     def weights(self, out: Floats) -> None:
         rate = self.tally.rate_now()
-        self.distribution.fit(self.tally.totals, rate)
-        share = self.share.at(rate)
-        for i in range(len(out)):
-            mixed = (1.0 - share) * self.distribution.means[i] + share * self.design.means[i]
-            out[i] = min(mixed, 1.0)
+        self.share_now[0] = self.share.at(rate)
+        fit_with_moments(self.distribution, self.tally.totals, rate, self.moments)
+        _mix(self.moments, self.design_moments, self.share_now[0], out)
 
     def update(self, losses: Floats, played: Floats) -> None:
         self.tally.add(losses)
 
-    def draw(self, weights: Floats, random: Random, action: Ints) -> int:
-        explores = random.uniform() < self.share.at(self.tally.rate_now())
-        return (self.design if explores else self.distribution).draw(weights, random, action)
 
-    def moments(self, out: Floats) -> None:
-        self.distribution.moments(out)
-        share = self.share.at(self.tally.rate_now())
-        for i in range(len(out)):
-            for j in range(len(out)):
-                out[i, j] = (1.0 - share) * out[i, j] + share * self.design_moments[i, j]
+@jit
+def _mix(moments: Floats, design_moments: Floats, share: float, means: Floats) -> None:
+    for i in range(len(means)):
+        for j in range(i + 1):
+            moments[i, j] = (1.0 - share) * moments[i, j] + share * design_moments[i, j]
+        means[i] = min(moments[i, i], 1.0)
+
+
+@kernel
+class MixedDraw(NamedTuple):
+    distribution: Gibbs
+    design: Gibbs
+    share_now: Floats
+
+    def draw(self, weights: Floats, random: Random, action: Ints) -> int:
+        if random.uniform() < self.share_now[0]:
+            return self.design.draw(weights, random, action)
+        return self.distribution.draw(weights, random, action)
 
 
 @kernel
@@ -182,9 +192,13 @@ class Exp2(TunedLearner):
         if design is None:
             self._start(ExploringArms(tally, share))
             return
-        rule = Exploring(tally, gibbs(actions, True), share, design.distribution, design.moments)
-        estimator = Bandit(inverse_moments(rule, design.span), scales.floor, 0.0)
-        self._start(rule, rule, estimator, actions.dimension)
+        distribution, share_now, moments = gibbs(actions, True), np.zeros(1), design.moments.copy()
+        self._start(
+            Exploring(tally, distribution, share, share_now, design.moments, moments),
+            MixedDraw(distribution, design.distribution, share_now),
+            Bandit(inverse_moments(moments, design.span), scales.floor, 0.0),
+            actions.dimension,
+        )
 
 
 def _others(actions: ActionSet, bandit: bool) -> str:
