@@ -22,6 +22,10 @@ from regretless.games.actions.hull import Hull
 _ROUNDING = 1e-6  # how far a user's mean play may be from a true one
 
 
+class NoProjectionError(InputError):
+    """A set's mean plays cannot be handled efficiently, so only its best action can be used."""
+
+
 class Sampler(Protocol):
     """A kernel that turns a mean play into an action."""
 

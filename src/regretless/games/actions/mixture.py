@@ -11,11 +11,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from regretless.base.arrays import Floats, Ints, State
-from regretless.base.errors import ConvergenceError, InputError
+from regretless.base.errors import ConvergenceError
 from regretless.base.jit import jit, kernel
 from regretless.base.numerics import copy, dot, fill
 from regretless.base.random import Random
-from regretless.games.actions.action_set import ActionSet, Oracle
+from regretless.games.actions.action_set import ActionSet, NoProjectionError, Oracle
 from regretless.games.actions.experts import pick
 
 MOST_CELLS = 4_000_000  # actions in a mixture x coordinates
@@ -70,18 +70,12 @@ def wolfe(actions: ActionSet) -> Wolfe:
     d = actions.dimension
     capacity = min(d + 1, round(math.exp(min(actions.log_count, 20.0)))) + 1
     if capacity * d > MOST_CELLS:
-        raise InputError(
+        raise NoProjectionError(
             f"mixing {actions.noun}s over {d:,} coordinates is too slow (the limit is "
             f"{math.isqrt(MOST_CELLS) - 1:,}); use FTPL or Exp2"
         )
-    return Wolfe(
-        np.zeros((capacity, d)),
-        np.zeros(capacity),
-        *np.zeros((5, d)),
-        np.zeros((capacity, capacity)),
-        *np.zeros((3, capacity)),
-        np.zeros(actions.most_ones, np.int64),
-    )
+    shapes = [(capacity, d), capacity, *[d] * 5, (capacity, capacity), *[capacity] * 3]
+    return Wolfe._make([*map(np.zeros, shapes), np.zeros(actions.most_ones, np.int64)])
 
 
 @jit

@@ -32,7 +32,9 @@ class CustomLink:
         last = next((i for i in range(first, len(seen)) if not seen[i] < 1), 0)
         self._top = _boundary(lambda x: self._probe(x) < 1, _PROBES[last - 1], _PROBES[last])
         rising = seen[first:last]
-        if not (rising and rising == sorted(rising) and rising[0] < 1e-6 and self._at(0) > 1 - 1e-9):
+        if not (
+            rising and rising == sorted(rising) and rising[0] < 1e-6 and self._at(0) > 1 - 1e-9
+        ):
             raise InputError("link must be a function of one number that rises from 0 to 1")
         self._bottom = _PROBES[first] - self._top
         self.lowest = self.dual(1e-300) if rising[0] < 0 else self._bottom
@@ -102,7 +104,9 @@ class Legendre:
         from scipy.integrate import quad
 
         move, base = end - start, self.gradient(start)
-        return quad(lambda t: (self.gradient(start + t * move) - base) @ move, 0, 1, full_output=True)[0]
+        return quad(
+            lambda t: (self.gradient(start + t * move) - base) @ move, 0, 1, full_output=True
+        )[0]
 
     def project(self, duals: Floats) -> Floats:
         actions, d = self._actions, self._actions.dimension

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.base.arrays import Floats, Ints
-from regretless.base.errors import InputError
 from regretless.base.jit import jit, kernel
 from regretless.base.numerics import fill
+from regretless.games.actions.action_set import NoProjectionError
 
 MOST_ENTRIES = 20_000_000
 _RUN = 8  # the shortest stretch of consecutive rows that is worth vector instructions
@@ -51,14 +51,16 @@ def _elimination_order(tails: Ints, heads: Ints, nodes: int) -> Ints:
 def _filled(lower: Ints, upper: Ints, nodes: int) -> list[Ints]:
     """The rows of each column: a node's later neighbours become neighbours of the first of them."""
     order = np.argsort(lower, kind="stable")
-    pending = [[part] for part in np.split(upper[order], np.searchsorted(lower[order], range(1, nodes)))]
+    pending = [
+        [part] for part in np.split(upper[order], np.searchsorted(lower[order], range(1, nodes)))
+    ]
     columns, entries = [], 0
     for node in range(nodes):
         columns.append(rows := np.unique(np.concatenate(pending[node])))
         if len(rows):
             pending[rows[0]].append(rows[1:])
         if (entries := entries + len(rows)) > MOST_ENTRIES:
-            raise InputError(
+            raise NoProjectionError(
                 f"projecting on this set needs a factor of over {MOST_ENTRIES:,} entries, which "
                 "is the limit; use FTPL"
             )
@@ -85,7 +87,7 @@ def laplacian(tails: Ints, heads: Ints, nodes: int) -> tuple[Laplacian, Ints]:
         columns[by_row],
     )
     numeric = np.zeros(len(rows)), np.zeros(nodes), np.zeros(nodes)
-    return Laplacian(*(index.astype(np.uint32) for index in indices), *numeric), numbers  # type: ignore[call-arg]
+    return Laplacian._make([*(index.astype(np.uint32) for index in indices), *numeric]), numbers
 
 
 @jit(fastmath={"contract"})
@@ -99,7 +101,9 @@ def factorise(system: Laplacian, conductances: Floats) -> None:
         first, last = np.uint64(starts[node]), np.uint64(starts[node + 1])
         for entry in range(first, last):
             gathered[rows[entry]] = values[entry]
-        for place in range(np.uint64(system.row_starts[node]), np.uint64(system.row_starts[node + 1])):
+        for place in range(
+            np.uint64(system.row_starts[node]), np.uint64(system.row_starts[node + 1])
+        ):
             column, own = np.uint64(system.columns[place]), np.uint64(system.by_row[place])
             scale, end = values[own] * system.pivots[column], np.uint64(starts[column + one])
             run = max(np.uint64(system.runs[column]), own + one)

@@ -119,7 +119,6 @@ def _direction(net: Flows) -> float:
     return reach
 
 
-
 @jit
 def _balance(net: Flows, tolerance: float, most_steps: int) -> bool:
     error = _imbalance(net, net.duals)

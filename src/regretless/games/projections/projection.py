@@ -5,9 +5,11 @@ from typing import Protocol
 import numpy as np
 
 from regretless.base.arrays import Floats
-from regretless.base.errors import ConvergenceError, InputError
+from regretless.base.errors import ConvergenceError
 from regretless.base.jit import call, jit
-from regretless.games.actions.action_set import ActionSet, Sampler
+from regretless.games.actions.action_set import ActionSet, NoProjectionError, Sampler
+from regretless.games.actions.custom import OracleSet
+from regretless.games.actions.product import Product
 from regretless.games.projections.links import Link
 from regretless.games.projections.mixtures import Mixtures, mixtures
 from regretless.games.projections.network import flows
@@ -29,15 +31,22 @@ def project(projection: Projection, duals: Floats, weights: Floats) -> None:
         raise ConvergenceError("the projection did not converge, and nothing was learnt")
 
 
+def check_projectable(actions: ActionSet) -> None:
+    factors = actions.factors if isinstance(actions, Product) else [actions]
+    if any(isinstance(factor, OracleSet) for factor in factors):
+        raise NoProjectionError("no projection serves an OracleSet; use FTPL or auto")
+    if actions.hull is None and not actions.exact_means:
+        raise NoProjectionError(
+            "no projection serves a product that joins a graph with cycles to trees or a listed "
+            "set; use FTPL or auto"
+        )
+
+
 def projection_for(actions: ActionSet, link: Link) -> tuple[Projection, Sampler]:
     """A projection, and a sampler for its latest answer."""
     if actions.hull is not None:
         return flows(actions.hull, link), actions.sampler()
-    if not actions.exact_means:
-        raise InputError(
-            "no projection serves a product of a graph with cycles and trees or a listed set; "
-            "use FTPL, or a learner for each factor"
-        )
+    check_projectable(actions)
     projection = mixtures(actions, link)
     return projection, projection.mixture
 

@@ -20,7 +20,7 @@ from regretless.games.feedback import Draw
 from regretless.games.projections.links import ENTROPY, Power
 from regretless.games.projections.projection import centre, projection_for, softening
 from regretless.learners.combinatorial import tuning
-from regretless.learners.combinatorial.bold import Bold, Slate, guesses, leaders
+from regretless.learners.combinatorial.bold import Bold, Leaders, Slate, guesses, leaders
 from regretless.learners.combinatorial.mirror import Leader, leader
 from regretless.learners.learner import Learner, Range
 
@@ -142,10 +142,20 @@ class AdaptiveRule(NamedTuple):
         least = _record(self.watch, losses, played, shares[-1], now)
         self.rounds[0] = now
         self.bold.observe(losses, self.played_safe, now)
-        self.bold.propose(safe, now)
+        self.bold.propose(safe)
         for place in range(len(shares)):
             shares[place] *= 1.0 - least
         shares[-1] += least
+
+    def _admit(self, old: "AdaptiveRule") -> None:
+        """The newcomer ties with the leader, and gets its share by way of the safe learner."""
+        watch, shares, share = self.watch, self.bold.slate.shares, 1 / len(self.played_safe)
+        watch.totals[-1], watch.safe.prices[-1] = old.watch.totals.min(), watch.safe.prices[0]
+        shares *= 1 - share
+        watch.safe.mean[:] = np.r_[old.watch.safe.mean * shares[-1], share] / (shares[-1] + share)
+        shares[-1] += share
+        if isinstance(self.bold, Leaders):
+            self.bold.levels[:, -1] = self.bold.levels[:, :-1].min(axis=1)
 
 
 class Adaptive(Learner):
@@ -201,7 +211,7 @@ class Adaptive(Learner):
             variance *= _SIGNED_VARIANCE
             floor, drift, scale = 0.0, 0.0, max(-limits.low, limits.high) * limits.declared
         root = math.sqrt(diameter * variance)
-        budget = (2 if partial else 1) * root * BUDGET[0]
+        budget = (2 if partial else 1) * root
         # The round that crosses the budget, and the clipping of losses that set a new record.
         one_round = (1 + signed) * (actions.most_ones if partial else tuning.mass(actions))
         self._constant = one_round * (2 - limits.declared) + signed * diameter
@@ -212,7 +222,10 @@ class Adaptive(Learner):
             leader(projection, start),
             actions.oracle(),
             np.zeros(d),
-            *np.array([[0.0], [floor], [scale], [0.0]]),
+            np.zeros(1),
+            np.full(1, floor),
+            np.full(1, scale),
+            np.zeros(1),
             chances,
             np.zeros(d),
             np.zeros(actions.most_ones, np.int64),
@@ -234,4 +247,3 @@ class Adaptive(Learner):
         rounds = (self.limits.declared and self.horizon) or self.rounds
         scaled = self._growth * math.sqrt(rounds) + self._constant + self._slack * rounds
         return self._watch.scale[0] * scaled + self._drift
-BUDGET=[1.0]

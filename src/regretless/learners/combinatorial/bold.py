@@ -50,7 +50,7 @@ class Bold(Protocol):
     def observe(self, losses: Floats, safe: Floats, now: float) -> None:
         """`safe` is the safe learner's mean play, here for the round that has ended."""
 
-    def propose(self, safe: Floats, now: float) -> None:
+    def propose(self, safe: Floats) -> None:
         """Fill the slate."""
 
 
@@ -71,7 +71,7 @@ class Leaders(NamedTuple):
     def observe(self, losses: Floats, safe: Floats, now: float) -> None:
         _judge(self, losses, safe, now)
 
-    def propose(self, safe: Floats, now: float) -> None:
+    def propose(self, safe: Floats) -> None:
         _lead(self, safe)
 
 
@@ -112,7 +112,9 @@ def leaders(actions: ActionSet) -> Leaders:
     d, count = actions.dimension, SPEEDS + 1
     slate = _slate(SPEEDS, actions.most_ones)
     slate.sizes[:] = -1
-    judge = AdaHedgeRule(np.zeros(count), np.zeros(1), np.zeros(1), np.zeros(count), math.log(count))
+    judge = AdaHedgeRule(
+        np.zeros(count), np.zeros(1), np.zeros(1), np.zeros(count), math.log(count)
+    )
     judge.mass[0] = count
     return Leaders(
         slate,
@@ -143,14 +145,14 @@ class Guesses(NamedTuple):
     def observe(self, losses: Floats, safe: Floats, now: float) -> None:
         observe(self.trackers, losses, self.chances, now)
 
-    def propose(self, safe: Floats, now: float) -> None:
-        _guess(self, now)
+    def propose(self, safe: Floats) -> None:
+        _guess(self)
 
 
 @jit
-def _guess(bold: Guesses, now: float) -> None:
+def _guess(bold: Guesses) -> None:
     slate, means, guess = bold.slate, bold.means, bold.guess
-    least = believe(bold.trackers, now, means, bold.spreads)
+    least = believe(bold.trackers, means, bold.spreads)
     for place in range(_GUESSES):
         if place % 2 == 0:
             for i in range(len(guess)):
@@ -171,4 +173,6 @@ def _guess(bold: Guesses, now: float) -> None:
 def guesses(actions: ActionSet, chances: Floats, seed: int | None) -> Guesses:
     d = actions.dimension
     slate = _slate(_GUESSES, actions.most_ones)
-    return Guesses(slate, actions.oracle(), trackers(d), seeded(seed, 1), chances, *np.zeros((3, d)))
+    return Guesses(
+        slate, actions.oracle(), trackers(d), seeded(seed, 1), chances, *np.zeros((3, d))
+    )

@@ -18,7 +18,12 @@ from regretless.games.actions.experts import Actions, Experts, as_experts
 from regretless.games.feedback import SemiBandit
 from regretless.games.projections.custom import CustomLink, Legendre
 from regretless.games.projections.links import ENTROPY, Link, Power
-from regretless.games.projections.projection import centre, projection_for, softening
+from regretless.games.projections.projection import (
+    centre,
+    check_projectable,
+    projection_for,
+    softening,
+)
 from regretless.learners.combinatorial import tuning
 from regretless.learners.combinatorial.mirror import (
     DenseDescent,
@@ -133,8 +138,7 @@ class Cleb(Learner):
 
     def _descend_densely(self, function: Legendre) -> None:
         d = self.actions.dimension
-        if self.actions.hull is None and not self.actions.exact_means:
-            raise InputError("no projection serves this product; use FTPL")
+        check_projectable(self.actions)
         self._first = function.project(function.gradient(np.ones(d)))
         state = self._first.copy(), np.zeros(d), np.zeros(1)
         self._play(DenseDescent(function, *state, self.rate, self._floor, self._units.drift))
@@ -154,7 +158,7 @@ class Cleb(Learner):
         if not isinstance(rule := self._rule, DenseDescent):
             return self._diameter
         best = np.bincount(self.actions._best(rule.totals), minlength=len(rule.totals))
-        return rule.function.divergence(best, self._first)
+        return rule.function.divergence(best.astype(np.float64), self._first)
 
     @property
     def local_norms(self) -> float:
@@ -194,7 +198,7 @@ class LinExp(Cleb):
     """`Cleb` with the step w′ = w exp(-η ℓ̃). It is also known as Component Hedge.
 
     With m of d items and losses in [0, 1], regret is at most m √(2n ln(d/m)) with full
-    information, and √(2mdn ln(d/m)) with semi-bandit feedback. On plain experts it is Hedge or Exp3.
+    information, and √(2mdn ln(d/m)) with semi-bandit feedback. On experts it is Hedge or Exp3.
 
     >>> import regretless as rl
     >>> learner = LinExp(rl.Subsets(4, 2), rate=1)

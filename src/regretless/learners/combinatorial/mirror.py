@@ -72,6 +72,13 @@ class MirrorDescent(NamedTuple):
     def update(self, losses: Floats, played: Floats) -> None:
         _step(self, losses)
 
+    def _admit(self, old: "MirrorDescent") -> None:
+        mean, share = self.leader.mean, 1 / len(self.duals)
+        mean[:] = np.r_[old.leader.mean * (1 - share), share]
+        self.duals[:] = [self.link.dual(weight) for weight in np.maximum(mean, 1e-300)]
+        self.totals[:] = -self.duals * math.sqrt(self.rounds[0] + 1.0) / self.rate
+        self.leader.prices[:] = 0.0
+
 
 @jit
 def _step(rule: MirrorDescent, losses: Floats) -> None:
@@ -111,11 +118,12 @@ class ExploringWeights(NamedTuple):
                 out[i] = (1.0 - self.exploration) * out[i] + self.exploration / len(out)
 
     def update(self, losses: Floats, played: Floats) -> None:
-        inner = self.inner
-        rate = inner.rate / math.sqrt(inner.rounds[0] + 1.0) if inner.decays else inner.rate
         norm = _local_norm(self.link, played, played, losses, self.floor)
-        self.local_norms[0] += 0.5 * rate * norm
-        inner.update(losses, played)
+        self.local_norms[0] += 0.5 * self.inner.rate_now() * norm
+        self.inner.update(losses, played)
+
+    def _admit(self, old: "ExploringWeights") -> None:
+        self.inner._admit(old.inner)
 
 
 @kernel
