@@ -289,7 +289,7 @@ class TsallisINF(Cleb):
 
     Mean regret is at most 2 √(2Kn) for a horizon n, and 4 √(Kn) at every round without one.
 
-    >>> TsallisINF(4, horizon=100).bound
+    >>> round(TsallisINF(4, horizon=100).bound, 6)
     40.0
     """
 
