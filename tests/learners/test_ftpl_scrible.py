@@ -111,6 +111,18 @@ def test_a_plain_python_routine_plays_as_the_compiled_one():
     assert losses[0] == losses[1]
 
 
+@pytest.mark.parametrize("sizes", [{"size": 2}, {"most_ones": 2}])
+@pytest.mark.parametrize("feedback", ["full", "bandit"])
+def test_a_routine_may_refuse_negative_losses(sizes, feedback):
+    def two_least(losses):
+        assert losses.min() >= 0
+        return np.argsort(losses)[:2]
+
+    own = rl.OracleSet(4, two_least, negative_losses=False, **sizes)
+    run = rl.replay(rl.auto(own, feedback, seed=0), [[0.9, 0.1, 0.8, 0.2]] * 150)
+    assert run.weights == pytest.approx([0, 1, 0, 1], abs=0.3)
+
+
 @pytest.mark.parametrize("answer", [[0, 0], [0, 4], [-1, 0], [0], [0.0, 1.0], [True, False], None])
 def test_a_bad_answer_of_the_routine_is_refused(answer):
     with pytest.raises(rl.InputError, match="best must return 2 different indices from 0 to 3"):

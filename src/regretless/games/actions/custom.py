@@ -8,7 +8,12 @@ import numpy as np
 from regretless.base import checks
 from regretless.base.arrays import Floats, Ints
 from regretless.base.errors import InputError
-from regretless.games.actions.action_set import ActionSet, Sampler, count_or_names
+from regretless.games.actions.action_set import (
+    ActionSet,
+    NoProjectionError,
+    Sampler,
+    count_or_names,
+)
 
 
 class OracleSet(ActionSet):
@@ -16,7 +21,7 @@ class OracleSet(ActionSet):
 
     `d` is a count of coordinates, or their names. Give `size` if all actions have that many, or
     else `most_ones` if none has more: either tightens the guarantees. With
-    `negative_losses=False`, `best` is never shown one. `FTPL` plays such a set, and so does `auto`.
+    `negative_losses=False`, `best` is never shown one. `FTPL` plays any such set, as does `auto`.
 
     >>> neighbours = OracleSet(4, lambda losses: np.argmin(losses[:-1] + losses[1:]) + np.arange(2))
     >>> neighbours.best([0, 5, 1, 2])
@@ -43,11 +48,13 @@ class OracleSet(ActionSet):
         limit = self.dimension if limit is None else limit
         self.most_ones = checks.whole(name, limit, most=self.dimension)
         self.log_count = self.most_ones * float(1 + np.log(self.dimension / self.most_ones))
-        if not negative_losses:
+        self._shifts = self.equal_sizes and not negative_losses
+        if not (negative_losses or self.equal_sizes):
             self.least_loss = 0.0
 
     def _best(self, losses: Floats) -> Ints:
-        answer = self._routine(np.maximum(losses, self.least_loss))
+        shift = min(losses.min(), 0.0) if self._shifts else 0.0
+        answer = self._routine(np.maximum(losses - shift, self.least_loss))
         items = list(answer) if np.iterable(answer) else [answer]
         fewest = self.most_ones if self.equal_sizes else 0
         if not (
@@ -73,7 +80,7 @@ class OracleSet(ActionSet):
         return PythonOracle(self)
 
     def sampler(self) -> Sampler:
-        raise InputError("an OracleSet cannot be drawn from with given chances; use FTPL or auto")
+        raise NoProjectionError("an OracleSet has no way to mix its actions; use FTPL or auto")
 
 
 class PythonOracle(NamedTuple):

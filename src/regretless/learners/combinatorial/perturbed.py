@@ -31,7 +31,7 @@ def _perturb(noise: Noise, tally: Tally, random: Random) -> None:
     scale = 1.0 / tally.rate_now()
     for i in range(len(noise.costs)):
         shaken = tally.totals[i] + scale * (noise.offset + math.log(1.0 - random.uniform()))
-        noise.costs[i] = max(shaken, noise.least)
+        noise.costs[i] = max(shaken, noise.least) if abs(shaken) < 1e280 else 1e280
     bar(noise.costs, noise.closed)
 
 

@@ -132,9 +132,10 @@ def imagine(rule: Thompson) -> None:
     """Put a draw from the belief in `guess`."""
     fill_normal(rule.guess, rule.random)
     rule.belief.sample(rule.guess, _BOLDNESS * rule.watch.noise())
-    if not rule.shift_free:
-        for i in range(len(rule.guess)):
-            rule.guess[i] += rule.origin[0]
+    origin = 0.0 if rule.shift_free else rule.origin[0]
+    for i in range(len(rule.guess)):
+        guess = rule.guess[i] + origin
+        rule.guess[i] = guess if abs(guess) < 1e280 else 0.0  # oracles need finite losses
 
 
 def fill_pool(pool: Pool, actions: ActionSet, random: Random) -> None:
