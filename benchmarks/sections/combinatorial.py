@@ -17,14 +17,16 @@ from benchmarks.harness import SHARED, Bench, command, per_round, process, secon
 LARGE = {
     "a grid of 10,224 edges": "grid(72)",
     "a two-way grid of 10,200 edges": "grid(51, True)",
+    "a random graph of 10,000 edges": "rl.Paths(mixed, 0, 1)",
     "100 of 100,000 items": "rl.Subsets(100_000, 100)",
     "rankings of 100": "rl.Rankings(100)",
 }
 _THOUSAND_ROUNDS = """
 import itertools, numpy as np, regretless as rl
 {grid}
-learner = rl.{learner}({actions}, feedback="semi", horizon=1000, seed={seed})
 rng = np.random.default_rng({seed})
+mixed = np.c_[np.tile(np.arange(2500), 4), np.concatenate([rng.permutation(2500) for _ in "1234"])]
+learner = rl.{learner}({actions}, feedback="semi", horizon=1000, seed={seed})
 means = rng.random(learner.actions.dimension)
 for _ in range({rounds}):
     decision = learner.choose()
@@ -49,7 +51,7 @@ def rounds_of(learner, losses):
 
     def pull(t):
         decision = learner.choose()
-        learner.update(rows[t % len(rows)][decision.action[0]], decision)
+        learner.update(rows[t % len(rows)][decision.action.item()], decision)
 
     return pull if learner.feedback == "bandit" else step
 

@@ -60,6 +60,15 @@ def test_one_huge_loss_does_not_blur_the_others():
     assert weights == pytest.approx([0.7310586, 0.2689414, 0], abs=1e-7)
 
 
+@pytest.mark.parametrize("size", [1, 100, 50_000])
+def test_many_equal_weights_still_add_up(size):
+    projection, _ = projection_for(rl.Subsets(100_000, size), ENTROPY)
+    duals = np.zeros(100_000)
+    for first in range(0, 500, 50):
+        duals[first : first + 50] -= 3.7
+        assert math.fsum(projected(projection, duals)) == pytest.approx(size, rel=1e-12)
+
+
 def test_failure_is_reported():
     projection, _ = projection_for(rl.Rankings(2), ENTROPY)
     with pytest.raises(rl.ConvergenceError):
@@ -84,6 +93,17 @@ def test_large_steps_converge(rate, q):
             assert weights.min() >= 0 and weights.max() <= 1
             if t == 0 and rate >= 1e8:
                 assert losses @ weights == pytest.approx(losses[actions.best(losses)].sum(), 1e-5)
+
+
+@pytest.mark.parametrize("rate", [0.1, 30.0, 1e6])
+def test_conjugate_gradients_agree_with_the_factor(rate):
+    rng = np.random.default_rng(0)
+    actions = random_paths(rng, 600, 3000, acyclic=False)
+    projection, _ = projection_for(actions, ENTROPY)
+    duals = -rate * rng.random(actions.dimension)
+    expected = projected(projection._replace(patience=0), duals.copy())
+    assert projection.patience
+    assert projected(projection, duals) == pytest.approx(expected, abs=1e-7)
 
 
 @pytest.mark.parametrize("rate", [3.0, 100.0, 1e9])

@@ -1,4 +1,4 @@
-"""Solve a weighted graph Laplacian by sparse elimination.
+"""Solve a weighted graph Laplacian by sparse elimination, or roughly by conjugate gradients.
 
 Each pivot is the sum of the conductances that remain at its node (Grassmann, Taksar and Heyman).
 Nothing is subtracted, so the factor is accurate however widely the conductances range.
@@ -10,7 +10,7 @@ import numpy as np
 
 from regretless.base.arrays import Floats, Ints
 from regretless.base.jit import jit, kernel
-from regretless.base.numerics import fill
+from regretless.base.numerics import dot, fill
 from regretless.games.actions.action_set import NoProjectionError
 
 MOST_ENTRIES = 20_000_000
@@ -138,3 +138,47 @@ def solve(system: Laplacian, vector: Floats) -> None:
         for entry in range(np.int64(starts[node + 1]) - 1, np.int64(starts[node]) - 1, -1):
             potential += values[np.uint64(entry)] * vector[rows[np.uint64(entry)]]
         vector[node] = potential
+
+
+@jit
+def iterate(
+    tails: np.ndarray,
+    heads: np.ndarray,
+    conductances: Floats,
+    vector: Floats,
+    scratch: Floats,
+    most_steps: int,
+) -> bool:
+    """Like `solve`, to 1%, by conjugate gradients scaled by the diagonal. False if too slow."""
+    diagonal, residual, search, image = scratch[0], scratch[1], scratch[2], scratch[3]
+    fill(diagonal, 0.0)
+    for arc in range(len(conductances)):
+        diagonal[tails[arc]] += conductances[arc]
+        diagonal[heads[arc]] += conductances[arc]
+    goal = energy = 0.0
+    for node in range(len(vector)):
+        residual[node], vector[node] = vector[node], 0.0
+        search[node] = residual[node] / diagonal[node]
+        energy += residual[node] * search[node]
+        goal = max(goal, 0.01 * abs(residual[node]))
+    for _ in range(most_steps):
+        fill(image, 0.0)
+        for arc in range(len(conductances)):
+            current = conductances[arc] * (search[tails[arc]] - search[heads[arc]])
+            image[tails[arc]] += current
+            image[heads[arc]] -= current
+        bend = dot(search, image)
+        if not bend > 0.0:
+            break
+        length, before, energy, worst = energy / bend, energy, 0.0, 0.0
+        for node in range(len(vector)):
+            vector[node] += length * search[node]
+            residual[node] -= length * image[node]
+            image[node] = residual[node] / diagonal[node]
+            energy += residual[node] * image[node]
+            worst = max(worst, abs(residual[node]))
+        if worst <= goal:
+            return True
+        for node in range(len(vector)):
+            search[node] = image[node] + energy / before * search[node]
+    return False

@@ -5,7 +5,6 @@ balance every node. They maximise a concave function whose Hessian is a Laplacia
 method with a trust region. Only duals are kept, so a weight that underflows can come back.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +13,14 @@ from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.jit import jit, kernel
 from regretless.base.numerics import copy, dot, fill
 from regretless.games.actions.hull import Hull
-from regretless.games.projections.laplacian import Laplacian, factorise, laplacian, solve
+from regretless.games.projections.laplacian import Laplacian, factorise, iterate, laplacian, solve
 from regretless.games.projections.links import Link
 
 _DIRECT_STEPS, _STAGE_STEPS = 60, 500
 _STAGE_TOLERANCE = 1e-5
 _LEAST_CONDUCTANCE = 1e-15  # or rounding errors would drive the potentials
 _LEAST_DAMPING = 1e-7
+_COSTLY_FACTOR = 200  # in conjugate gradient steps
 
 
 @kernel
@@ -33,6 +33,7 @@ class Flows(NamedTuple):
     capped: Flags
     supply: Floats
     tolerance: float  # on each node's balance
+    patience: int  # how many conjugate gradient steps to try before making a factor
     system: Laplacian
     given: Floats  # (arcs,) the duals to project
     duals: Floats  # (arcs,) the same, with the potentials added
@@ -42,6 +43,7 @@ class Flows(NamedTuple):
     shortfall: Floats  # (nodes,) supply less outflow
     step: Floats  # (nodes,)
     potentials: Floats  # (nodes,)
+    scratch: Floats  # (4, nodes)
 
     def project(self, duals: Floats, weights: Floats) -> bool:
         return _project(self, duals, weights)
@@ -57,7 +59,10 @@ def flows(hull: Hull, link: Link) -> Flows:
     supply = np.zeros(nodes)
     supply[numbers] = hull.supply
     only_choices = len(system.rows) * 2 == nodes
-    rounding = 1e-15 * np.abs(supply).max(initial=0) * math.sqrt(arcs)
+    degree = 0 if only_choices else np.bincount(np.r_[hull.tails, hull.heads]).max()
+    rounding = 4e-15 * np.abs(supply).max(initial=0) + 2e-16 * degree
+    # A road map has a sparse factor. A well-mixed graph has not, but conjugate gradients suit it.
+    cost = int(np.square(np.diff(system.starts), dtype=np.float64).sum() / (10 * arcs + 1))
     return Flows(
         link,
         hull.free,
@@ -67,9 +72,9 @@ def flows(hull: Hull, link: Link) -> Flows:
         hull.capped,
         supply,
         max(2e-13 if only_choices else 1e-10, float(rounding)),
+        cost // 4 if cost > _COSTLY_FACTOR else 0,
         system,
-        *np.zeros((5, arcs)),
-        *np.zeros((3, nodes)),
+        *map(np.zeros, [*[arcs] * 5, *[nodes] * 3, (4, nodes)]),
     )
 
 
@@ -79,14 +84,19 @@ def _imbalance(net: Flows, duals: Floats) -> float:
     flow, shortfall, top_slope = net.flow, net.shortfall, net.link.slope(0.0, 1.0)
     net.link.weights(duals, flow)
     copy(net.supply, shortfall)
-    tail, head, bundle = net.tails[0], net.heads[0], 0.0
+    # Parallel arcs are added up with Kahan's correction, as a subset may have millions.
+    tail, head, bundle, lost = net.tails[0], net.heads[0], 0.0, 0.0
     for arc in range(len(flow)):
-        if net.tails[arc] != tail or net.heads[arc] != head:
+        # Where the balance keeps a flow below 1 anyway, a straight link suits Newton best.
+        carried = flow[arc] + (0.0 if net.capped[arc] else top_slope * max(duals[arc], 0.0))
+        if net.tails[arc] == tail and net.heads[arc] == head:
+            before, carried = bundle, carried + lost
+            bundle += carried
+            lost = carried - (bundle - before)
+        else:
             shortfall[tail] -= bundle
             shortfall[head] += bundle
-            tail, head, bundle = net.tails[arc], net.heads[arc], 0.0
-        # Where the balance keeps a flow below 1 anyway, a straight link suits Newton best.
-        bundle += flow[arc] + (0.0 if net.capped[arc] else top_slope * max(duals[arc], 0.0))
+            tail, head, bundle, lost = net.tails[arc], net.heads[arc], carried, 0.0
     shortfall[tail] -= bundle
     shortfall[head] += bundle
     worst = 0.0
@@ -96,7 +106,8 @@ def _imbalance(net: Flows, duals: Floats) -> float:
 
 
 @jit
-def _refactorise(net: Flows, error: float, damping: float) -> None:
+def _linearise(net: Flows, error: float, damping: float) -> bool:
+    """Make a factor of the Hessian, or return False with the step found without one."""
     leak = max(damping * min(error, 1.0), _LEAST_CONDUCTANCE)
     for arc in range(len(net.duals)):
         dual = net.duals[arc]
@@ -104,14 +115,20 @@ def _refactorise(net: Flows, error: float, damping: float) -> None:
         if net.capped[arc] and dual > 0.0:
             slope *= error / (error + dual)  # it cannot give way until its dual is back at 0
         net.moves[arc] = slope + leak
+    if net.patience:
+        copy(net.shortfall, net.step)
+        if iterate(net.tails, net.heads, net.moves, net.step, net.scratch, net.patience):
+            return False
     factorise(net.system, net.moves)
+    return True
 
 
 @jit
-def _direction(net: Flows) -> float:
+def _direction(net: Flows, factored: bool) -> float:
     """Set Newton's step, and return its reach: a dual far from 0 may move further."""
-    copy(net.shortfall, net.step)
-    solve(net.system, net.step)
+    if factored:
+        copy(net.shortfall, net.step)
+        solve(net.system, net.step)
     reach = 1e-300
     for arc in range(len(net.moves)):
         move = net.moves[arc] = net.step[net.tails[arc]] - net.step[net.heads[arc]]
@@ -126,9 +143,8 @@ def _balance(net: Flows, tolerance: float, most_steps: int) -> bool:
     for _ in range(most_steps):
         if error <= tolerance:
             return True
-        if not reusable:
-            _refactorise(net, error, damping)
-        reach = _direction(net)
+        factored = reusable or _linearise(net, error, damping)
+        reach = _direction(net, factored)
         initial, before = dot(net.shortfall, net.step), error
         length, rise, shortened = min(1.0, radius / reach), 0.0, False
         for _ in range(50):
@@ -148,7 +164,7 @@ def _balance(net: Flows, tolerance: float, most_steps: int) -> bool:
         elif rise > 0.2 * initial and length * reach > 0.25 * radius:
             radius = min(2.0 * radius, 1e3)
         damping = min(max(damping * max(reach / radius, 0.1), _LEAST_DAMPING), 1.0)
-        reusable = length == 1.0 and error <= 0.1 * before
+        reusable = factored and length == 1.0 and error <= 0.1 * before
     return error <= tolerance
 
 
