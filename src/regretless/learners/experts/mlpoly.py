@@ -1,10 +1,10 @@
 """The polynomial potential with a rate for each expert (Gaillard, Stoltz and van Erven, 2014).
 
 Let D_k = S_k + B, where B is the largest r² so far, and let u_k ≥ 0 be expert k's lead: R_k, less
-any margin. Weights are proportional to q_k u_k / D_k. In a round, the potential Σ q_k u_k² / D_k
-rises by at most Σ q_k r_k (2 u_k + r_k) / D_k, whose part in u the weights cancel, and by at most
-Σ q_k (Cauchy-Schwarz). Both sums need only the experts with a lead before or after the round.
-With C the running total of the smaller one, u_k ≤ √(D_k C / q_k).
+any margin. Weights are proportional to q_k u_k / D_k. In a round, a term q_k u_k² / D_k of the
+potential rises by at most q_k Δ(u_k²) / D_k, and by at most q_k (Cauchy-Schwarz). With C the
+running total of the smaller ones, u_k ≤ √(D_k C / q_k). C stays small as Δ(u²) ≤ 2ur + r², and the
+weights cancel the sum of the terms in ur.
 """
 
 import math
@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from regretless.base.arrays import Floats, State
-from regretless.base.jit import jit, kernel
+from regretless.base.jit import kernel
 from regretless.base.numerics import copy, normalise, total
 from regretless.learners.experts.regrets import RegretLearner, leader
 
@@ -40,32 +40,6 @@ class NoMargin(NamedTuple):
         return before
 
 
-@jit(inline=True)
-def _advance(
-    regrets: Floats,
-    totals: Floats,
-    squares: Floats,
-    rates: Floats,
-    leads: Floats,
-    prior: Floats,
-    peak: float,
-    margin: Margin,
-) -> tuple[float, float]:
-    rise, most, peak = 0.0, 0.0, peak + _TINY
-    for k in range(len(regrets)):
-        regret, before = regrets[k], leads[k]
-        regret_sum, square_sum = totals[k] + regret, squares[k] + regret * regret
-        excess = regret_sum - margin.of(k, square_sum + peak)
-        after = excess if excess > 0.0 else 0.0
-        counts = 1.0 if before + after > 0.0 else 0.0
-        rate = rates[k] if rates[k] > 0.0 else prior[k] / _TINY
-        rise += counts * regret * (2.0 * before + regret) * rate
-        most += counts * prior[k]
-        rate = prior[k] / (square_sum + peak)
-        totals[k], squares[k], leads[k], rates[k] = regret_sum, square_sum, after, rate
-    return rise, most
-
-
 @kernel
 class Polynomial(NamedTuple):
     regrets: State  # (K,) R
@@ -75,6 +49,7 @@ class Polynomial(NamedTuple):
     peak: State  # (1,) B
     spent: State  # (1,) C
     prior: Floats  # (K,) q
+    rises: Floats  # (K,)
     margin: Margin
 
     def shares(self, out: Floats) -> None:
@@ -89,17 +64,16 @@ class Polynomial(NamedTuple):
 
     def absorb(self, regrets: Floats) -> None:
         self.peak[0] = self.margin.peak(regrets, self.peak[0])
-        rise, most = _advance(
-            regrets,
-            self.regrets,
-            self.squares,
-            self.rates,
-            self.leads,
-            self.prior,
-            self.peak[0],
-            self.margin,
-        )
-        self.spent[0] += max(rise, 0.0) if rise < most else most
+        peak, rises = self.peak[0] + _TINY, self.rises
+        for k in range(len(regrets)):
+            self.regrets[k] += regrets[k]
+            self.squares[k] += regrets[k] * regrets[k]
+        for k in range(len(regrets)):
+            scale, before, prior = self.squares[k] + peak, self.leads[k], self.prior[k]
+            after, rate = max(self.regrets[k] - self.margin.of(k, scale), 0.0), prior / scale
+            rises[k] = min((after * after - before * before) * max(rate, self.rates[k]), prior)
+            self.leads[k], self.rates[k] = after, rate
+        self.spent[0] += max(total(rises), 0.0)
 
     def fade(self, memory: float) -> None:
         """Forget a share of the past, and with it the bound."""
@@ -112,7 +86,7 @@ class Polynomial(NamedTuple):
 def polynomial(prior: Floats, margin: Margin | None = None) -> Polynomial:
     k = len(prior)
     sums = np.zeros(k), np.zeros(k), np.zeros(k), np.zeros(k), np.zeros(1), np.zeros(1)
-    return Polynomial(*sums, prior, NoMargin() if margin is None else margin)
+    return Polynomial(*sums, prior, np.zeros(k), NoMargin() if margin is None else margin)
 
 
 def polynomial_bound(rule: Polynomial, first: int = 0) -> float:

@@ -191,9 +191,10 @@ class Combiner(Saveable):
             old = narrower._state[path]
             corner = tuple(slice(min(sizes)) for sizes in zip(array.shape, old.shape, strict=True))
             array[corner] = old[corner]
+        self.desk.counts[2] = -1  # so that the next block publishes afresh
         if isinstance(mixer := self.desk.mixer, Taught):
+            mixer.published[-1] = 0.0  # it counts from the next block
             mixer.lesson.rule.shares(mixer.weights)  # type: ignore[attr-defined]
-            mixer.published[-1], self.desk.counts[2] = 0.0, -1  # it counts from the next block
         for key, record in narrower._open.items():
             self._open[key] = np.insert(record, [len(record) - narrower.experts, len(record)], 0.0)
 

@@ -53,10 +53,12 @@ def choose_rule(experts: Experts, loss: Loss, block: int, settings: dict[str, An
         _refuse(options, "give it to the learner itself")
         if isinstance(given, Learner):
             settings["learner"] = given = copy.deepcopy(given)
-        return _taught(as_learner(given), experts, gradient, prior)
+        return _taught(as_learner(given), experts, block, gradient, prior)
     settings["learner"] = name = rule_name(given)
     if name not in ("auto", "ridge"):
-        return _taught(catalogue.build(name, experts, seed=0, **options), experts, gradient, prior)
+        return _taught(
+            catalogue.build(name, experts, seed=0, **options), experts, block, gradient, prior
+        )
     _refuse({**options, "prior": None, "gradient": gradient}, f"{name} needs none")
     if name == "auto":
         return Choice(name, blend(prior, block), member_count(block) + 1)
@@ -72,7 +74,9 @@ def _refuse(options: dict[str, Any], advice: str) -> None:
             raise InputError(f"leave out {option}: {advice}")
 
 
-def _taught(learner: Learner, experts: Experts, gradient: Any, prior: np.ndarray) -> Choice:
+def _taught(
+    learner: Learner, experts: Experts, block: int, gradient: Any, prior: np.ndarray
+) -> Choice:
     own = as_experts(learner.actions, "a combination").dimension
     if own != experts.dimension:
         raise InputError(f"{learner.name} weighs {own} experts, and there are {experts.dimension}")
@@ -98,6 +102,9 @@ def _taught(learner: Learner, experts: Experts, gradient: Any, prior: np.ndarray
         )
     )
     live = player.weights, player.rounds, learner.horizon or 2**62
-    published = learner.weights(), player.rounds.copy(), np.array([learner.rounds > 0], np.int64)
-    mixer = Taught(lesson, *live, *published, prior, np.zeros(own))
+    published = learner.weights() if block > 1 else player.weights
+    strayed = np.array([learner.rounds > 0], np.int64)
+    mixer = Taught(
+        lesson, *live, block > 1, published, player.rounds.copy(), strayed, prior, np.zeros(own)
+    )
     return Choice(learner.name, mixer, 1, learner)

@@ -92,6 +92,7 @@ class Taught(NamedTuple):
     weights: State  # (K,) the learner's own, at any scale
     rounds: State  # (1,) int64, the learner's own
     last_round: int
+    in_blocks: bool  # if not, `published` is `weights` itself
     published: State  # (K,) the weights at the start of the block
     edition: State  # (1,) int64: the rounds learnt from by then
     strayed: State  # (1,) int64: 1 once it has learnt from a forecast that was not published
@@ -115,5 +116,6 @@ class Taught(NamedTuple):
         return status
 
     def publish(self) -> None:
-        copy(self.weights, self.published)
+        if self.in_blocks:
+            copy(self.weights, self.published)
         self.edition[0] = self.rounds[0]
