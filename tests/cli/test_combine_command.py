@@ -149,6 +149,14 @@ def test_a_refused_night_leaves_the_state_alone(nightly, table, tmp_path):
     assert (tmp_path / "job.json").read_bytes() == before
 
 
+def test_a_night_with_no_new_row_still_reports(combine, table, tmp_path):
+    files = "--state", tmp_path / "job.json", "--out", tmp_path / "out.csv"
+    for _ in range(2):
+        outcome = combine(table, *files, "--learner", "ridge", "--report", tmp_path / "page.html")
+    assert outcome.status == 0 and "over 90 rows" in outcome.out
+    assert pl.read_csv(tmp_path / "out.csv").is_empty()
+
+
 def test_the_state_does_not_grow(nightly, tmp_path):
     forecasts, outcomes = generate("plain", 1, rows=5000, experts=3)
     outcomes[::5], sizes = np.nan, []

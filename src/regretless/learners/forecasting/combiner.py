@@ -113,7 +113,7 @@ class Combiner(Saveable):
                 "The default's bound is proved for the published forecasts, over the rows so far."
             )
         if self._learner is None or self._learner.bound is None:
-            return f"No theorem covers {self.name}."
+            return f"{self.name} claims no bound with these settings."
         lapse = self._lapse()
         return (
             f"{self.name} has no guarantee here: {lapse}." if lapse else self._learner.bound_basis

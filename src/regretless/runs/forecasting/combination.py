@@ -1,5 +1,6 @@
 """How a combination describes itself."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from regretless.base.arrays import Floats
+from regretless.base.errors import ConvergenceError
 from regretless.display.content import Chart, Lines, Listing, Series, Shares, Summary
 from regretless.display.result import Result
 from regretless.display.words import counted, number
@@ -38,7 +40,9 @@ class Combination(Record, Result):
         found: dict[str, Benchmark] = {}
         if self.rounds and not self.earlier.any():
             if self.hindsight.mixes.are_quick:
-                found = {"convex mix": self.hindsight.convex, "linear mix": self.hindsight.linear}
+                with contextlib.suppress(ConvergenceError):  # the summary says that they are absent
+                    found["convex mix"] = self.hindsight.convex
+                    found["linear mix"] = self.hindsight.linear
             if self.switches is not None:
                 found["sequence"] = self.hindsight.sequence(self.switches)
         return found
@@ -54,8 +58,12 @@ class Combination(Record, Result):
         if going := [run for run in runs if run.next_weights is not None]:
             listings.append(_next_weights(going))
         notes = [*dict.fromkeys(run.bound_note for run in runs if run.bound_note)]
-        if self.rounds and "convex mix" not in self._benchmarks and not self.earlier.any():
-            notes.append("The best mixes are left out for a table this large: see `hindsight`.")
+        if self.earlier.any():
+            notes.append(
+                "Figures cover all runs. Hindsight needs all rows, so run without --state."
+            )
+        elif self.rounds and "linear mix" not in self._benchmarks:
+            notes.append("A best mix that is slow or hard to find is left out: see `hindsight`.")
         conclusions = [*leader._advice(), *leader._verdict()]
         return Summary(title, conclusions, listings, [*notes, *self.notes])
 

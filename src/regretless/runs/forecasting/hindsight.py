@@ -37,13 +37,15 @@ class Hindsight:
         known = ~np.isnan(sheet.outcomes)
         if not known.any():
             raise InputError("hindsight needs a row whose outcome is known")
-        self._loss, self._outcomes, values = loss, sheet.outcomes[known], sheet.table.values[known]
+        rows = slice(None) if known.all() else known  # a slice copies nothing
+        self._loss, self._outcomes, values = loss, sheet.outcomes[rows], sheet.table.values[rows]
         self._present: Any = np.ones(values.shape[1], np.bool_)
         if np.isnan(values).any() or sheet.masks.min() < 1:
-            awake = sheet.awake()[known]
+            awake = sheet.awake()[rows]
             values, self._present = np.where(awake > 0, values, 0.0) * awake, awake.any(axis=0)
             values += (1 - awake) * (values.sum(axis=1) / awake.sum(axis=1))[:, None]
-        self._forecasts = np.ascontiguousarray(values[:, self._present])
+            values = np.ascontiguousarray(values[:, self._present])
+        self._forecasts = values
         self.mixes = Mixes(self._forecasts, self._outcomes, loss)
 
     @cached_property
