@@ -35,7 +35,7 @@ from .games.adversaries.lower_bounds import AlternatingQuarters as AlternatingQu
 from .games.adversaries.lower_bounds import CloseQuarters as CloseQuarters
 from .games.adversaries.lower_bounds import HiddenPairs as HiddenPairs
 from .learners.combinatorial.bandit_auto import BanditAuto as BanditAuto
-from .games.adversaries.adaptive import Adaptive as Adaptive
+from .games.adversaries.custom import CustomAdversary as CustomAdversary
 from .runs.checking import check_learner as check_learner
 from .runs.simulate import simulate as simulate
 from .runs.simulation import Simulation as Simulation

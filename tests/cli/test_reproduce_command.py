@@ -10,7 +10,7 @@ def test_the_papers_claims_hold(cli, tmp_path):
     assert verdicts.count("holds") == len(verdicts) - 1 > 20
     assert verdicts.count("needs correcting") == 1
     page = (tmp_path / "index.html").read_text("utf-8")
-    assert page.count("<svg") == 6
+    assert page.count("<svg") == 5
     assert "813.39" in page  # Exp2 at its best rate, for d = 64
 
 

@@ -28,7 +28,7 @@ from numba import extending, types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 
-from regretless.base import pinning
+from regretless.base import linking, pinning
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
@@ -43,6 +43,12 @@ def _options(allocates: bool = False, inline: bool = False, fastmath: Any = Fals
     return {"_nrt": allocates, "forceinline": inline, "fastmath": fastmath, "error_model": "numpy"}
 
 
+def _as_callee(options: Any) -> Any:
+    # Fast maths is optimised on its own, so that every caller gets the same order of additions.
+    alone = options["fastmath"] or options["_nrt"]
+    return options if alone else options | {"pipeline_class": linking.Callee}
+
+
 @overload
 def jit(function: Function, /) -> Function: ...
 @overload
@@ -54,7 +60,7 @@ def jit(function: Any = None, /, **options: Any) -> Any:
     if function is None:
         return functools.partial(jit, **options)
     function.jit_options = _options(**options)
-    extending.overload(function, jit_options=function.jit_options)(_always(function))
+    extending.overload(function, jit_options=_as_callee(function.jit_options))(_always(function))
     return function
 
 
@@ -66,7 +72,7 @@ def native(function: Function) -> Function:
         return call(function, *args)
 
     options = getattr(function, "jit_options", _options())
-    extending.overload(from_python, jit_options=options)(_always(function))
+    extending.overload(from_python, jit_options=_as_callee(options))(_always(function))
     return from_python  # type: ignore[return-value]
 
 
@@ -87,7 +93,7 @@ def kernel(cls: Class) -> Class:
     extending.unbox(numba_type)(pinning.unbox)
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and not name.startswith("_"):
-            options = _options(inline=True)
+            options = _as_callee(_options(inline=True))
             extending.overload_method(numba_type, name, jit_options=options)(_always(method))
     return cls
 

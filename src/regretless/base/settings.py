@@ -1,9 +1,12 @@
 """Objects that remember how they were made, so that saving needs no code in each class."""
 
+import functools
 import inspect
 from typing import Any, Self
 
 import numpy as np
+
+signature = functools.lru_cache(256)(inspect.signature)
 
 
 class Configured:
@@ -17,7 +20,7 @@ class Configured:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
-        given = inspect.signature(cls.__init__).bind_partial(self, *args, **kwargs)
+        given = signature(cls.__init__).bind_partial(self, *args, **kwargs)
         given.apply_defaults()  # so that a later release may change a default
         self.settings = {}
         for name, value in list(given.arguments.items())[1:]:

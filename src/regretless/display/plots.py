@@ -75,6 +75,11 @@ def _lines(chart: Lines, ax: Axes) -> None:
         )
     ax.set_xscale("log" if chart.log_x else "linear")
     ax.set_yscale("log" if chart.log_y else "linear")
+    for axis in (ax.xaxis, ax.yaxis):
+        if axis.get_scale() == "log":
+            low, high = axis.get_data_interval()
+            axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 1e3 * low else (1,)))
+            axis.set_minor_formatter(ticker.NullFormatter())
     ax.grid(color="#e8eaec")
     _axes_labels(ax, chart.x_label, chart.y_label)
     _legend(ax, handles, [series.name for series in shown])

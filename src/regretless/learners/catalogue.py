@@ -1,11 +1,11 @@
 """Learners by their command-line names."""
 
 import importlib
-import inspect
 from typing import Any
 
 from regretless.base import checks
 from regretless.base.errors import InputError
+from regretless.base.settings import signature
 from regretless.games.actions.experts import Actions
 from regretless.learners.learner import Learner
 
@@ -40,7 +40,7 @@ def build(name: str, actions: Actions, **options: Any) -> Learner:
     """The learner of this name. Options that are None keep their defaults."""
     make = maker(name)
     given = {key: value for key, value in options.items() if value is not None}
-    accepted = inspect.signature(make).parameters
+    accepted = signature(make).parameters
     for key in given.keys() - accepted.keys():
         raise InputError(f"{name} takes no {key}")
     learner: Learner = make(actions, **given)

@@ -68,7 +68,9 @@ class OpenDecisions:
         if isinstance(decision, Decision):
             key, record = decision.id, self.records.get(decision.id)
             if record is not None and record != decision._record:
-                raise InputError(f"decision {key} was made by another learner")
+                count, offset = decision._place  # the record is longer if arms were added since
+                if not record.startswith(decision._record[: offset + 8 * count]):
+                    raise InputError(f"decision {key} was made by another learner")
         elif isinstance(decision, numbers.Integral) and not isinstance(decision, bool):
             key, record = int(decision), self.records.get(int(decision))
         else:

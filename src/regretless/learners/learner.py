@@ -82,7 +82,7 @@ class Learner(Saveable):
         self._rounds = self.player.rounds.data
         self._last_round = self.horizon or 2**62
         self._inbox = inputs.Inbox(self.player.observed)
-        summed = self.feedback == "bandit" and actions.most_ones > 1
+        summed = self.feedback == "bandit" and (actions.most_ones > 1 or not actions.equal_sizes)
         self._has_sums = summed or self.limits.per_action
         self._loss_count = {"full": dimension, "semi": 0, "bandit": 1}[self.feedback]  # 0: varies
         allowed = (-1e300, 1e300) if summed else (self.limits.low, self.limits.high)

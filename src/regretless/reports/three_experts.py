@@ -138,7 +138,7 @@ def greediness() -> Finding:
             expected=False,
         ),
     ]
-    return Finding(claims, charts=[choice_grid(left) for left in (7, 8)])
+    return Finding(claims, charts=[choice_grid(9)])
 
 
 def constants() -> Finding:

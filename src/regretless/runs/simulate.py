@@ -43,7 +43,7 @@ def simulate(
 
     A learner is a name, or a class or function that makes one from the action set; a dict gives
     them titles. An adversary is an `Adversary`, or with `actions` a name or a function as for
-    `Adaptive`. The results depend on `seed` alone. The games run on `workers` threads, by default
+    `CustomAdversary`. The results depend on `seed` alone. The games run on `workers` threads, by default
     one a core, or on `executor`. Learners or adversaries in plain Python need a process pool to
     gain from more cores.
 

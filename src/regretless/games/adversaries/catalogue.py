@@ -6,8 +6,8 @@ from typing import Any
 from regretless.base import checks
 from regretless.base.errors import InputError
 from regretless.games.actions.experts import Actions, as_actions, as_experts
-from regretless.games.adversaries.adaptive import Adaptive
 from regretless.games.adversaries.adversary import Adversary
+from regretless.games.adversaries.custom import CustomAdversary
 from regretless.games.adversaries.lower_bounds import (
     AlternatingQuarters,
     CloseQuarters,
@@ -51,7 +51,7 @@ def as_adversary(given: Any, actions: Actions | None) -> Adversary:
     if actions is None:
         raise InputError(f"the adversary {given!r} needs actions: a number of experts, or a set")
     if callable(given):
-        return Adaptive(actions, given)
+        return CustomAdversary(actions, given)
     name = str(given).strip().lower()
     if name[:1].isdigit():
         return RankSet(actions, name)
