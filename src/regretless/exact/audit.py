@@ -121,7 +121,8 @@ def _confirmed(
     caveats = []
     if not isinstance(learner.turn, MeanTurn):
         caveats.append(
-            "The learner's mean play is only estimated, so a replay's draws will differ."
+            "The learner's mean play is only estimated, and so is this regret. A replay counts "
+            "the actions drawn instead."
         )
     elif abs(regrets[-1] - found.regret) > 1e-7 * width * len(regrets):
         caveats.append(

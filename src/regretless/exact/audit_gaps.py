@@ -19,7 +19,7 @@ from regretless.base.numerics import fill
 from regretless.base.progress import Progress
 from regretless.exact.audit_grid import Finding, LossGrid
 from regretless.games.values.game import Cost
-from regretless.games.values.threads import share_out
+from regretless.games.values.threads import private, share_out
 from regretless.learners.learner import Learner
 
 _SECONDS_A_WEIGHT, _SECONDS_A_MOVE, _SECONDS_A_LOOKUP = 1e-8, 1e-9, 6e-9
@@ -218,11 +218,11 @@ def worst_by_gaps(
 
 def _blank_row(experts: int, length: int) -> Row:
     return Row(
-        np.zeros(experts, np.int64),
-        np.zeros(experts, np.int64),
-        np.zeros(experts),
-        np.zeros(experts),
-        np.zeros((experts, length)),
-        np.zeros(length),
-        np.zeros(length, np.int64),
+        private(experts, dtype=np.int64),
+        private(experts, dtype=np.int64),
+        private(experts),
+        private(experts),
+        private(experts, length),
+        private(length),
+        private(length, dtype=np.int64),
     )

@@ -115,10 +115,13 @@ class _Search:
         return best_totals(self.learner.actions, self.grid.unit * cells + self.grid.low * played)
 
     def _promise(self, cells: Ints, left: int) -> Floats:
-        """A guess at the regret still to be had: Hedge's potential, which favours close races."""
+        """A guess at the regret still to be had: Hedge's potential, which favours close races.
+
+        Its rate is low, as most learners can be hurt at wider gaps than an optimal one can.
+        """
         if not self.experts or self.dimension == 1:
             return np.zeros(len(cells))
-        rate = math.sqrt(8 * math.log(self.dimension) / left) / (self.grid.levels - 1)
+        rate = math.sqrt(0.7 * math.log(self.dimension) / left) / (self.grid.levels - 1)
         return self.grid.unit * np.log(np.exp(-rate * cells).sum(axis=1)) / rate
 
     def _options(self, layer: _Layer, rises: Floats) -> Floats:

@@ -16,6 +16,7 @@ import numpy as np
 
 from regretless.base.arrays import Ints
 from regretless.base.jit import kernel
+from regretless.games.values.threads import private
 
 
 def node_count(experts: int, cap: int) -> int:
@@ -116,4 +117,6 @@ class Moves(NamedTuple):
 
 
 def blank_moves(experts: int, most_moves: int) -> Moves:
-    return Moves(*np.zeros((2, experts), np.int64), *np.zeros((3, experts, most_moves), np.int64))
+    return Moves(
+        *private(2, experts, dtype=np.int64), *private(3, experts, most_moves, dtype=np.int64)
+    )

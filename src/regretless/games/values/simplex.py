@@ -13,6 +13,7 @@ import numpy as np
 
 from regretless.base.arrays import Floats, Ints
 from regretless.base.jit import jit, kernel
+from regretless.games.values.threads import private
 
 MOST_EXPERTS = 60  # a pattern of ties is the bits of one integer
 _SLOTS = 1021  # patterns whose basis is remembered
@@ -147,13 +148,13 @@ def _pivot(
 def blank_simplex(most_groups: int, most_moves: int, remembers: bool) -> Simplex:
     slots, rows = _SLOTS if remembers else 1, most_groups + 1
     return Simplex(
-        np.zeros(most_groups, np.int64),
-        np.zeros(most_moves),
-        np.zeros(rows),
-        np.zeros(most_moves),
-        np.zeros(rows),
-        np.zeros(slots, np.int64),
-        np.zeros((slots, most_groups), np.int64),
-        np.zeros((slots, rows, rows)),
-        np.zeros(slots),
+        private(most_groups, dtype=np.int64),
+        private(most_moves),
+        private(rows),
+        private(most_moves),
+        private(rows),
+        private(slots, dtype=np.int64),
+        private(slots, most_groups, dtype=np.int64),
+        private(slots, rows, rows),
+        private(slots),
     )

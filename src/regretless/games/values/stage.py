@@ -8,6 +8,7 @@ from regretless.base.arrays import Floats, Ints
 from regretless.base.jit import kernel
 from regretless.games.values.positions import Moves, Tree, blank_moves, position_tree, widest
 from regretless.games.values.simplex import Simplex, blank_simplex
+from regretless.games.values.threads import private
 
 #: Each chunk of nodes starts from fresh bases, so that no result depends on the number of threads.
 CHUNK = 1024
@@ -49,7 +50,7 @@ def blank_stage(experts: int, cap: int, remembers: bool) -> Stage:
         position_tree(experts, cap),
         blank_moves(experts, moves),
         blank_simplex(groups, moves, remembers),
-        *np.zeros((2, experts), np.int64),
+        *private(2, experts, dtype=np.int64),
     )
 
 
