@@ -83,6 +83,15 @@ def test_it_finds_an_arm_that_improves_unseen():
     assert mean_regret(3, table, "bandit") < 0
 
 
+def test_a_large_common_level_is_not_mistaken_for_regret():
+    table = 1000.0 + (np.random.default_rng(0).random((100_000, 10)) < np.linspace(0.2, 0.8, 10))
+    assert mean_regret(10, table, "bandit", seeds=2) < 0.03 * len(table)
+
+
+def test_where_no_projection_serves_it_is_ftpl():
+    assert isinstance(rl.auto(rl.OracleSet(3, np.argmin, size=1), "semi"), rl.FTPL)
+
+
 def test_ten_bernoulli_arms():
     table = np.random.default_rng(0).random((10_000, 10)) < np.r_[0.4, [0.5] * 9]
     assert mean_regret(10, table * 1.0, "bandit", seeds=10) < 300

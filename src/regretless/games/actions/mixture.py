@@ -6,7 +6,7 @@ come and go, and made afresh only when the curvature has drifted.
 """
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -74,7 +74,7 @@ def wolfe(actions: ActionSet) -> Wolfe:
             f"mixing {actions.noun}s over {d:,} coordinates is too slow (the limit is "
             f"{math.isqrt(MOST_CELLS) - 1:,}); use FTPL or Exp2"
         )
-    shapes = [(capacity, d), capacity, *[d] * 5, (capacity, capacity), *[capacity] * 3]
+    shapes: list[Any] = [(capacity, d), capacity, *[d] * 5, (capacity, capacity), *[capacity] * 3]
     return Wolfe._make([*map(np.zeros, shapes), np.zeros(actions.most_ones, np.int64)])
 
 

@@ -5,7 +5,7 @@ balance every node. They maximise a concave function whose Hessian is a Laplacia
 method with a trust region. Only duals are kept, so a weight that underflows can come back.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,6 +63,7 @@ def flows(hull: Hull, link: Link) -> Flows:
     rounding = 4e-15 * np.abs(supply).max(initial=0) + 2e-16 * degree
     # A road map has a sparse factor. A well-mixed graph has not, but conjugate gradients suit it.
     cost = int(np.square(np.diff(system.starts), dtype=np.float64).sum() / (10 * arcs + 1))
+    shapes: list[Any] = [*[arcs] * 5, *[nodes] * 3, (4, nodes)]
     return Flows(
         link,
         hull.free,
@@ -74,7 +75,7 @@ def flows(hull: Hull, link: Link) -> Flows:
         max(2e-13 if only_choices else 1e-10, float(rounding)),
         cost // 4 if cost > _COSTLY_FACTOR else 0,
         system,
-        *map(np.zeros, [*[arcs] * 5, *[nodes] * 3, (4, nodes)]),
+        *map(np.zeros, shapes),
     )
 
 

@@ -20,7 +20,7 @@ from regretless.games.feedback import Draw
 from regretless.games.projections.links import ENTROPY, Power
 from regretless.games.projections.projection import centre, projection_for, softening
 from regretless.learners.combinatorial import tuning
-from regretless.learners.combinatorial.bold import Bold, Leaders, Slate, guesses, leaders
+from regretless.learners.combinatorial.bold import Bold, Guesses, Leaders, Slate, guesses, leaders
 from regretless.learners.combinatorial.mirror import Leader, leader
 from regretless.learners.learner import Learner, Range
 
@@ -57,6 +57,8 @@ class Watch(NamedTuple):
     floor: State  # (1,) taken off every loss that is importance-weighted
     scale: State  # (1,) B: the declared width, or else the largest seen
     use: State  # (1,) the safe learner's shares since it was last brought up to date
+    room: State  # (1,) how much of the budget is left
+    levels: Floats  # (d,) the bold learner's guesses, on which estimates are centred
     chances: Floats  # (d,)
     trial: Floats  # (d,)
     action: Ints  # (m,)
@@ -65,6 +67,7 @@ class Watch(NamedTuple):
     budget: float  # after t rounds it is this x B √t
     heat: float  # the temperature of round t is B (least_heat + heat √t)
     least_heat: float
+    centring: float  # a centre is at most this x the room x its chance, to keep within budget
 
 
 @jit
@@ -79,10 +82,12 @@ def _record(watch: Watch, losses: Floats, played: Floats, share: float, now: flo
         floor = smallest(losses)
     paid, scale, drift = watch.paid[0], limit, 0.0 if watch.equal_sizes else floor
     for i in range(len(losses)):
-        estimate = drift
+        most = min(limit, watch.centring * watch.room[0] * played[i])
+        usual = min(max(watch.levels[i] - floor, 0.0), most)
+        estimate = drift + usual
         if watch.chances[i] > 0.0:
             scale = max(scale, abs(losses[i] - floor))
-            estimate += min(max(losses[i] - floor, -limit), limit) / watch.chances[i]
+            estimate += (min(max(losses[i] - floor, -limit), limit) - usual) / watch.chances[i]
         trial[i] = watch.totals[i] + estimate
         paid += played[i] * estimate
     regret = paid
@@ -99,6 +104,7 @@ def _record(watch: Watch, losses: Floats, played: Floats, share: float, now: flo
         use = 0.0
     copy(trial, watch.totals)
     watch.paid[0], watch.floor[0], watch.scale[0], watch.use[0] = paid, floor, scale, use
+    watch.room[0] = max(budget - regret, 0.0)
     return least
 
 
@@ -218,6 +224,7 @@ class Adaptive(Learner):
         self._growth, self._slack = budget + 2 * root, (1 + 2 * signed) * d * softening(projection)
         self._drift = -2 * drift * actions.most_ones
         chances = np.ones(d)
+        bold = guesses(actions, chances, seed) if partial else leaders(actions)
         self._watch = Watch(
             leader(projection, start),
             actions.oracle(),
@@ -226,6 +233,8 @@ class Adaptive(Learner):
             np.full(1, floor),
             np.full(1, scale),
             np.zeros(1),
+            np.zeros(1),
+            bold.trackers.levels[0] if isinstance(bold, Guesses) else np.zeros(d),
             chances,
             np.zeros(d),
             np.zeros(actions.most_ones, np.int64),
@@ -234,8 +243,9 @@ class Adaptive(Learner):
             budget,
             math.sqrt(variance / (diameter or 1.0)),
             float(signed),
+            # With cycles a chance is only an upper bound, and a centre could then overestimate.
+            1 / (4 * actions.most_ones) if partial and actions.exact_means else 0.0,
         )
-        bold: Bold = guesses(actions, chances, seed) if partial else leaders(actions)
         rule = AdaptiveRule(bold, self._watch, np.zeros(1), np.zeros(d))
         self._start(rule, Blend(bold.slate, self._watch.safe.mean, sampler), Sighting(chances))
 

@@ -14,7 +14,7 @@ from regretless.base.jit import jit, kernel
 
 DRIFTS = (0.0, 1e-5, 1e-3, 3e-2, 1.0, 1e3)  # the variance that a level gains in a round
 SPEEDS = len(DRIFTS)
-_EVIDENCE = 8.0  # in nats, for believing that the losses have changed
+_LEAST_EVIDENCE = 8.0  # in nats, for believing that the losses have changed
 _MOST_DOUBT = 2.0  # however old, a level is worth half an observation
 _CAUTION = 0.6  # the posterior's full spread explores more than pays
 
@@ -29,12 +29,13 @@ class Trackers(NamedTuple):
     seen_at: State  # (d,) and the last round in which it was
     squares: State  # (d,) its squared errors, less what the level's doubt explains
     deficits: State  # (speeds,) in nats, how much worse each speed has predicted than the best
+    restarted_at: State  # (1,) the round in which the mean last started again
 
 
 def trackers(dimension: int) -> Trackers:
     levels, doubts = np.zeros((2, SPEEDS, dimension))
     counts, seen_at, squares = np.zeros((3, dimension))
-    return Trackers(levels, doubts, counts, seen_at, squares, np.zeros(SPEEDS))
+    return Trackers(levels, doubts, counts, seen_at, squares, np.zeros(SPEEDS), np.zeros(1))
 
 
 @jit
@@ -70,11 +71,15 @@ def observe(trackers: Trackers, losses: Floats, chances: Floats, now: float) -> 
     best = 0
     for speed in range(SPEEDS):
         best = speed if deficits[speed] < deficits[best] else best
-    least = deficits[best]
+    # Asking more of a long calm spell keeps false alarms from coming at a steady rate.
+    calm = max(now - trackers.restarted_at[0], 1.0)
+    least, evidence = deficits[best], max(_LEAST_EVIDENCE, 1.0 + math.log(calm))
     for speed in range(SPEEDS):
-        deficits[speed] = min(deficits[speed] - least, _EVIDENCE)
-        if speed < best and deficits[speed] == _EVIDENCE:
+        deficits[speed] = min(deficits[speed] - least, evidence)
+        if speed < best and deficits[speed] == evidence:
             deficits[speed] = 0.0
+            if speed == 0:
+                trackers.restarted_at[0] = now
             for i in range(len(losses)):
                 gained = (DRIFTS[best] - DRIFTS[speed]) * (now - trackers.seen_at[i])
                 levels[speed, i], doubts[speed, i] = levels[best, i], doubts[best, i] + gained
