@@ -9,7 +9,14 @@ from cyclopts import App, CycloptsError, Parameter
 from regretless.base.errors import InputError, RegretlessError
 from regretless.cli import console
 
-COMMANDS = ("replay", "combine", "solve", "audit", "simulate", "reproduce")
+COMMANDS = {
+    "replay": "Play learners through a table of losses, and say what to use next.",
+    "combine": "Combine several forecasts into a better one, row by row.",
+    "solve": "Find the least regret that any learner can guarantee.",
+    "audit": "Find a learner's worst regret, and a table of losses that inflicts it.",
+    "simulate": "Play learners against adversaries, over seeds and horizons.",
+    "reproduce": "Recompute the claims of both papers.",
+}
 
 app = App(
     name="regretless",
@@ -17,8 +24,8 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for place, name in enumerate(COMMANDS):
-    app.command(f"regretless.cli.{name}:{name}", name=name, sort_key=place)
+for place, (name, purpose) in enumerate(COMMANDS.items()):
+    app.command(f"regretless.cli.{name}:{name}", name=name, help=purpose, sort_key=place)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

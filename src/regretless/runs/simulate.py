@@ -43,9 +43,9 @@ def simulate(
 
     A learner is a name, or a class or function that makes one from the action set; a dict gives
     them titles. An adversary is an `Adversary`, or with `actions` a name or a function as for
-    `CustomAdversary`. The results depend on `seed` alone. The games run on `workers` threads, by default
-    one a core, or on `executor`. Learners or adversaries in plain Python need a process pool to
-    gain from more cores.
+    `CustomAdversary`. The results depend on `seed` alone. The games run on `workers` threads, by
+    default one a core, or on `executor`. Learners or adversaries in plain Python need a process
+    pool to gain from more cores.
 
     >>> rows = simulate("minimax", "comb", 1, seeds=10, actions=2).rows
     >>> rows[0].mean_regret, rows[0].bound

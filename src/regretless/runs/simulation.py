@@ -73,7 +73,7 @@ class Simulation(Result):
             close = [r.learner for r in others if r.mean_regret - r.margin <= (best.ci_high or 0)]
             conclusions.append(
                 f"Against {adversary} over {counted(longest, 'round')}, {best.learner} had "
-                f"{'the least' if others else 'a'} mean regret, {number(best.mean_regret, 4)} ± "
+                f"{'the least mean regret,' if others else 'a mean regret of'} {number(best.mean_regret, 4)} ± "
                 f"{number(best.margin, 2)}"
                 + (
                     f"; its guarantee is {number(best.bound, 4)}."

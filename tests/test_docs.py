@@ -1,0 +1,51 @@
+"""Run every example of the manual: each page in order, in an empty folder."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^(?:uv run )?regretless (.*)", re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run_and_links_lead_somewhere(page, tmp_path):
+    text = page.read_text("utf-8")
+    for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", text):
+        assert (page.parent / target).exists(), target
+    script = ["import shlex", "from regretless.cli.main import main as _main"]
+    for language, code in BLOCK.findall(text):
+        if language == "python":
+            script.append(code)
+        for line in COMMAND.findall(code.replace("\\\n", " ")) if language == "sh" else ():
+            script.append(f"assert _main(shlex.split({line!r}, comments=True)) == 0, {line!r}")
+    (tmp_path / "page.py").write_text("\n".join(script), "utf-8")
+    env = os.environ | {"MPLBACKEND": "agg"}
+    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=env, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+
+
+def run_example(name, folder, *arguments):
+    line = [sys.executable, ROOT / "examples" / name, *arguments]
+    return subprocess.run(line, cwd=folder, capture_output=True, text=True, check=True).stdout
+
+
+def test_the_client_finds_the_fastest_server(tmp_path):
+    everyone, without = run_example("pick_a_server.py", tmp_path).splitlines()
+    assert everyone.startswith("all up: near")
+    assert "near" not in without.split(":")[1]
+
+
+def test_the_nightly_forecast_matches_one_long_run(tmp_path):
+    assert run_example("nightly_forecast.py", tmp_path).endswith("The same as one long run: True\n")
+
+
+def test_the_readmes_picture_can_be_drawn(tmp_path):
+    run_example("draw_the_case.py", tmp_path, "case.png")
+    assert (tmp_path / "case.png").read_bytes().startswith(b"\x89PNG")
