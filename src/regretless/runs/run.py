@@ -60,15 +60,18 @@ class _Replays(Result):
 
     def _gains(self, run: Outcome, word: str) -> Iterator[str]:
         best = run.actions.describe(run.best_action, run.names)
-        yield (
-            f"{run.name} had a total {word} of {number(self._total(run, run.loss))}. The best "
-            f"fixed {run.actions.noun} in hindsight ({best}) had "
-            f"{number(self._total(run, run.best_loss))}, so the regret is {number(run.regret)}."
-        )
+        total = f"{run.name} had a total {word} of {number(self._total(run, run.loss))}"
         if isinstance(run.actions, Experts) and len(run.record.marks):
             saved = float(run.record.marked_totals[-1].mean()) - run.loss
             verdict = "better" if saved >= 0 else "worse"
-            yield f"That is {number(abs(saved))} {verdict} than equal weights."
+            total += f", which is {number(abs(saved))} {verdict} than equal weights"
+        elif not run.finished and set(run.best_action) == set(run.actions.favourite(run.weights)):
+            best = "that same one"
+        yield f"{total}."
+        yield (
+            f"Its regret is {number(run.regret)}: the best fixed {run.actions.noun} in hindsight, "
+            f"{best}, had {number(self._total(run, run.best_loss))}."
+        )
 
     def charts(self) -> list[Chart]:
         leader, series = self._leader(), []
@@ -86,6 +89,9 @@ class _Replays(Result):
             Lines("Regret against its guarantee", "round", "regret", series),
             Shares(f"Weights of {leader.name}", rounds, leader.record.marked_weights, leader.names),
         ]
+        largest = max(np.abs(regret).max(initial=0) for _, _, regret in curves)
+        if max(run.bound or 0 for run, _, _ in curves) > 10 * largest:  # which flattens the curves
+            charts.insert(1, Lines("Regret alone", "round", "regret", series[: len(curves)]))
         shape = leader.actions.chart(f"Where {leader.name} puts its weight now", leader.weights)
         return charts if shape is None else [*charts, shape]
 
@@ -190,6 +196,7 @@ def _next_weights(runs: Sequence[Outcome]) -> Listing:
     shown = np.sort(np.argsort(-weights.max(axis=1), kind="stable")[:_WEIGHTS_LISTED])
     title = "Weights to use next"
     if len(shown) < len(names):
+        shown = shown[weights[shown].max(axis=1) >= weights.max() / 1e4]
         title += f" (the {len(shown)} heaviest of {len(names):,})"
     rows = [(names[i], *weights[i].round(4).tolist()) for i in shown]
     return Listing(title, ("column", *(run.name for run in runs)), rows)

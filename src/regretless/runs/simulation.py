@@ -71,16 +71,13 @@ class Simulation(Result):
                 (row for row in rows if row.horizon == longest), key=lambda row: row.mean_regret
             )
             close = [r.learner for r in others if r.mean_regret - r.margin <= (best.ci_high or 0)]
+            figure = f"{number(best.mean_regret, 4)} ± {number(best.margin, 2)}"
+            had = f"the least mean regret, {figure}" if others else f"a mean regret of {figure}"
+            cap = "" if best.bound is None else f"; its guarantee is {number(best.bound, 4)}"
+            rivals = f" Within noise of it: {', '.join(close)}." if close else ""
             conclusions.append(
                 f"Against {adversary} over {counted(longest, 'round')}, {best.learner} had "
-                f"{'the least mean regret,' if others else 'a mean regret of'} {number(best.mean_regret, 4)} ± "
-                f"{number(best.margin, 2)}"
-                + (
-                    f"; its guarantee is {number(best.bound, 4)}."
-                    if best.bound is not None
-                    else "."
-                )
-                + (f" Within noise of it: {', '.join(close)}." if close else "")
+                f"{had}{cap}.{rivals}"
             )
         header = ("learner", "adversary", "horizon", "mean regret", "± (95%)", "worst", "guarantee")
         table = [
