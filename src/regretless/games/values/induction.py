@@ -22,6 +22,7 @@ from regretless.games.values.threads import share_out
 
 LEAST_SLACK = 1e-14  # below this, the simplex method would chase rounding errors
 _ATTEMPTS = 4
+_WORTH_A_THREAD = 4 * CHUNK  # nodes
 _SAMPLED_LAYERS = 64
 _SECONDS_A_MOVE, _SECONDS_A_NODE, _SECONDS_A_LAYER = 6e-9, 3e-8, 1e-5
 
@@ -109,7 +110,7 @@ def _induct_once(
     sweeps, origin = _sweeps(game, target), game.experts - 1
     caps = _caps(game, target, np.arange(sweeps + 1))
     cap = int(caps.max())
-    threads = min(threads, -(-node_count(game.experts, cap) // CHUNK))
+    threads = min(threads, 1 + node_count(game.experts, cap) // _WORTH_A_THREAD)
     stages = [blank_stage(game.experts, cap, remembers=True) for _ in range(threads)]
     sizes = stages[0].tree.nodes[1, caps]
     layers = sweeps + 1 if game.horizon else 1
@@ -128,7 +129,9 @@ def _induct_once(
     with ThreadPoolExecutor(threads) as pool:
         for t in range(sweeps - 1, -1, -1):
             side, size = t % 2, int(sizes[t])
-            share_out(pool, workers[: -(-size // CHUNK)], side, int(caps[t]), int(caps[t + 1]))
+            share_out(
+                pool, workers[: 1 + size // _WORTH_A_THREAD], side, int(caps[t]), int(caps[t + 1])
+            )
             by_rounds_left[sweeps - t] = uppers[side, origin]
             if keep and t < layers:
                 table[starts[t] : starts[t] + size] = uppers[side, :size]

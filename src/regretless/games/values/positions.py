@@ -44,7 +44,8 @@ class Tree(NamedTuple):
 
     def offset(self, rank: int, room: int, step: int) -> int:
         """How far the number of a child is from its parent's."""
-        return 1 + self.nodes[rank, room] - self.nodes[rank, room - step]
+        sizes = self.nodes[rank]
+        return 1 + sizes[np.uint64(room)] - sizes[np.uint64(room - step)]
 
     def seek(self, node: int, cap: int, steps: Ints, rooms: Ints) -> int:
         """Write a node's steps and rooms, and return its number of experts."""
@@ -104,16 +105,17 @@ class Moves(NamedTuple):
         skipped = losing if step == 0 else 0
         total = 2 * count - skipped
         self.counts[rank], self.losing[rank] = total, count
+        row, above = np.uint64(rank), np.uint64(rank - 1)  # unsigned indices skip a test each
         for move in range(total):
             wins = move >= count
             parent = move - count + skipped if wins else move
-            room, node = self.rooms[rank - 1, parent], self.lifted[rank - 1, parent]
-            retired = self.retired[rank - 1, parent]
+            source = above, np.uint64(parent)
+            room, node, retired = self.rooms[source], self.lifted[source], self.retired[source]
             wanted = step + (parent >= losing) - wins
             taken = min(wanted, room)
-            self.rooms[rank, move] = room - taken
-            self.lifted[rank, move] = node + tree.offset(rank, room, taken)
-            self.retired[rank, move] = node if retired < 0 and taken < wanted else retired
+            self.rooms[row, move] = room - taken
+            self.lifted[row, move] = node + tree.offset(rank, room, taken)
+            self.retired[row, move] = node if retired < 0 and taken < wanted else retired
 
 
 def blank_moves(experts: int, most_moves: int) -> Moves:

@@ -82,9 +82,9 @@ class Simplex(NamedTuple):
                 mass += weight * self.sizes[j]
                 count *= self.sizes[j] + 1
                 for move in range(block, count):
-                    charge = self.charges[move - block] + weight
-                    self.charges[move] = charge
-                    gain = self.payoffs[move] - charge
+                    charge = self.charges[np.uint64(move - block)] + weight
+                    self.charges[np.uint64(move)] = charge
+                    gain = self.payoffs[np.uint64(move)] - charge
                     if gain > excess:
                         entering = move if excess <= enough else entering
                         excess = gain
