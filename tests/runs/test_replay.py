@@ -93,3 +93,24 @@ def test_memory_does_not_grow_with_the_rounds():
     assert peak < table.nbytes / 50
     with pytest.raises(ValueError, match="history=True"):
         _ = run.history
+
+
+@pytest.mark.parametrize(
+    ("make", "words"),
+    [
+        (lambda: rl.Hedge(3, 50), "over 50 rounds of any losses in [0, 1], on every run"),
+        (lambda: rl.MLPoly(3, 50, loss_range=(0, 1)), "over the rounds so far, on every run"),
+        (lambda: rl.Comb(3, 50), "of losses of 0 or 1"),
+        (lambda: rl.LinExp(3, 50, adversary="l2"), "no action costing more than 1"),
+        (lambda: rl.Minimax(3, stop_probability=0.1), "says nothing of one run"),
+    ],
+)
+def test_a_guarantee_is_printed_with_its_conditions(make, words):
+    assert words in repr(rl.replay(make(), TABLE[:20].round()))
+
+
+def test_estimated_weights_cannot_stand_in_for_draws():
+    for wrap in (lambda: rl.Guard(rl.FTPL(3), 9), lambda: rl.combine(TABLE, TABLE[:, 0], "ftpl")):
+        with pytest.raises(ValueError, match="needs exact weights"):
+            wrap()
+    assert rl.combine(TABLE, TABLE[:, 0], rl.Minimax(3, stop_probability=0.1)).bound is None

@@ -129,13 +129,18 @@ def compiles(value: object) -> bool:
     return _type_of(value) is not None
 
 
-def bind(function: Callable[..., Any], *fixed: Any, like: tuple[Any, ...] = ()) -> Any:
-    """`function` with its first arguments fixed. It takes further numbers typed as in `like`."""
+def bind(
+    function: Callable[..., Any], *fixed: Any, like: tuple[Any, ...] = (), brief: bool = False
+) -> Any:
+    """`function` with its first arguments fixed. Further ones, unchecked, are typed as in `like`.
+
+    A `brief` call keeps the GIL, as letting it go would cost as much as the work.
+    """
     signature = tuple(map(_type_of, (*fixed, *like)))
     if None in signature or numba.config.DISABLE_JIT:
         return functools.partial(function, *fixed)
     pinned = [pinning.Pinned(value) if is_kernel(value) else value for value in fixed]
-    return functools.partial(_machine_code(function, signature).entry_point, *pinned)
+    return functools.partial(_machine_code(function, signature, brief).entry_point, *pinned)
 
 
 def call(function: Callable[..., Any], *args: Any) -> Any:
@@ -144,16 +149,16 @@ def call(function: Callable[..., Any], *args: Any) -> Any:
 
 
 @functools.cache
-def _machine_code(function: Any, signature: tuple[Any, ...]) -> Any:
+def _machine_code(function: Any, signature: tuple[Any, ...], brief: bool) -> Any:
     # Numba notices edits to one file only, so the cache's name carries a hash of all it may use.
     modules = {function.__module__, __name__, *_kernel_modules(signature)}
     ours = all(module.startswith("regretless.") for module in modules)
     twin = FunctionType(function.__code__, function.__globals__)
     if ours:
-        described = repr((signature, sorted(modules), _source_hashes(modules)))
+        described = repr((signature, brief, sorted(modules), _source_hashes(modules)))
         twin.__qualname__ += hashlib.sha256(described.encode()).hexdigest()[:16]
     options = getattr(function, "jit_options", _options()) | {"forceinline": False}
-    dispatcher = numba.njit(nogil=True, no_cfunc_wrapper=True, **options)(twin)
+    dispatcher = numba.njit(nogil=not brief, no_cfunc_wrapper=True, **options)(twin)
     if ours and (found := _from_disk(dispatcher, signature)):
         return found
     _log.info("Compiling what this run needs. Later runs start at once.")

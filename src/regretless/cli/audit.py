@@ -1,12 +1,9 @@
 """`regretless audit`."""
 
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from regretless.cli import console
-from regretless.cli.options import Json, Report
+from regretless.cli.options import Json, LossRange, Report
 
 
 def audit(
@@ -15,9 +12,7 @@ def audit(
     experts: int,
     horizon: int,
     levels: int = 2,
-    loss_range: Annotated[
-        tuple[float, float], Parameter(name="--range", allow_leading_hyphen=True)
-    ] = (0.0, 1.0),
+    loss_range: LossRange = (0.0, 1.0),
     rate: float | None = None,
     threads: int | None = None,
     time_limit: float = 120.0,

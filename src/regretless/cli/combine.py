@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from regretless.base import checks
 from regretless.base.errors import InputError
 from regretless.cli import console
-from regretless.cli.options import Json, Report
+from regretless.cli.options import Json, LossRange, Report
 from regretless.cli.reading import DETECT, Columns, File, Reading, column_names
 
 
@@ -26,9 +26,7 @@ def combine(
     prior: str | None = None,
     switches: int | None = None,
     gradient: Annotated[bool | None, Parameter(negative="--no-gradient")] = None,
-    loss_range: Annotated[
-        tuple[float, float] | None, Parameter(name="--range", allow_leading_hyphen=True)
-    ] = None,
+    loss_range: LossRange = None,
     horizon: int | None = None,
     example: str | None = None,
     state: Path | None = None,

@@ -7,6 +7,9 @@ from cyclopts import Parameter
 
 Json = Annotated[bool, Parameter(name="--json", help="Print one JSON object instead of text.")]
 Report = Annotated[Path | None, Parameter(help="Write a self-contained HTML page to this file.")]
+LossRange = Annotated[
+    tuple[float, float] | None, Parameter(name="--range", allow_leading_hyphen=True)
+]
 Learners = Annotated[
     list[str] | None,
     Parameter(help="A learner's name, such as auto, minimax or hedge. Repeat it to compare."),

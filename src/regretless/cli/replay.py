@@ -8,7 +8,7 @@ from cyclopts import Parameter
 
 from regretless.base.errors import InputError
 from regretless.cli import console
-from regretless.cli.options import Json, Learners, Report
+from regretless.cli.options import Json, Learners, LossRange, Report
 from regretless.cli.reading import DETECT, Columns, File, Reading, column_names
 
 
@@ -18,9 +18,7 @@ def replay(
     *,
     learner: Learners = None,
     columns: Columns = None,
-    loss_range: Annotated[
-        tuple[float, float] | None, Parameter(name="--range", allow_leading_hyphen=True)
-    ] = None,
+    loss_range: LossRange = None,
     gains: bool = False,
     horizon: int | None = None,
     choose: int | None = None,

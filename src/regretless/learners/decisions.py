@@ -50,8 +50,8 @@ class OpenDecisions:
     def file(self) -> Decision:
         """File the draw that was just made."""
         decision = Decision()
-        self.issued = decision.id = self.issued + 1
-        self.records[self.issued] = decision._record = self._bytes.tobytes()
+        self.issued = decision.id = key = self.issued + 1
+        self.records[key] = decision._record = self._bytes.tobytes()
         decision._place = self._place
         chosen = self._chosen
         decision.action = (self.draw.action[: self.header[1]] if chosen is None else chosen).copy()
@@ -66,8 +66,12 @@ class OpenDecisions:
     def recall(self, decision: Any) -> int:
         """Put an open decision back in `draw`, and return its id. It stays open."""
         if isinstance(decision, Decision):
-            key, record = decision.id, self.records.get(decision.id)
-            if record is not None and record != decision._record:
+            key = decision.id
+            record = self.records.get(key)
+            if record is decision._record:
+                self._bytes[:] = record
+                return key
+            if record is not None:
                 count, offset = decision._place  # the record is longer if arms were added since
                 if not record.startswith(decision._record[: offset + 8 * count]):
                     raise InputError(f"decision {key} was made by another learner")

@@ -19,17 +19,16 @@ class Inbox:
     def __init__(self, buffer: Floats) -> None:
         self._buffer, self._length = buffer, len(buffer)
         self._cells: Any = buffer.data
-        self._first = self._cells[:1]
         self._pack = struct.Struct(f"{len(buffer)}d").pack_into
 
     def take(self, losses: Any, count: int, names: Sequence[str] | None) -> None:
         """`count` losses: in order, or all of them by name from a dict or a pandas Series."""
         try:
             if type(losses) is np.ndarray:  # a view takes only float64 of the right shape
-                if count == self._length:
+                if count == 1 == losses.ndim:
+                    self._cells[0] = losses.item()
+                elif count == self._length:
                     self._cells[:] = losses
-                elif count == 1:
-                    self._first[:] = losses
                 else:
                     self._cells[:count] = losses
                 return

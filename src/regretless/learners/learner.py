@@ -12,6 +12,7 @@ from regretless.base.arrays import Floats
 from regretless.base.errors import InputError
 from regretless.base.jit import call
 from regretless.base.random import seeded
+from regretless.display.words import counted
 from regretless.files.table import column_title
 from regretless.games.actions.action_set import Sampler, count_or_names
 from regretless.games.actions.experts import Actions, as_actions
@@ -34,6 +35,7 @@ class Learner(Saveable):
     positional = True  # False disowns the rule's `jump`, if it has one
     symmetric = True  # whether reordering the coordinates only reorders the weights
     stop_probability: float | None = None  # set where the bound is a mean over a random stop
+    losses_covered = "any losses in [{low:g}, {high:g}]"  # or "" if the bound depends on them
     bound_basis = ""  # a sentence: where the bound comes from, and if it is proved or checked
 
     def __init__(
@@ -86,7 +88,8 @@ class Learner(Saveable):
         self._has_sums = summed or self.limits.per_action
         self._loss_count = {"full": dimension, "semi": 0, "bandit": 1}[self.feedback]  # 0: varies
         allowed = (-1e300, 1e300) if summed else (self.limits.low, self.limits.high)
-        self._steps = steps.Steps(self.player, actions, self.feedback == "full", *allowed)
+        terms = steps.Terms(*allowed, self._last_round)
+        self._steps = steps.Steps(self.player, actions, self.feedback == "full", terms)
         call(steps.start, self.player)
 
     def _bound(self) -> float | None:
@@ -104,6 +107,19 @@ class Learner(Saveable):
     def bound_kind(self) -> str:
         """Whether the bound holds on "every run", or "on average" over draws or a random stop."""
         return EVERY_RUN if isinstance(self.turn, MeanTurn) else ON_AVERAGE
+
+    @property
+    def bound_scope(self) -> str:
+        """The games that `bound` covers, in words."""
+        if self.stop_probability is not None:
+            return "as a mean over the random stop, which says nothing of one run"
+        how = "on every run" if self.bound_kind == EVERY_RUN else ON_AVERAGE
+        if not (self.horizon and self.limits.declared and self.losses_covered):
+            return f"over the rounds so far, {how}"
+        losses = self.losses_covered.format(low=self.limits.low, high=self.limits.high)
+        if self.limits.per_action:
+            losses += f" with no action costing more than {self.limits.high:g}"
+        return f"over {counted(self.horizon, 'round')} of {losses}, {how}"
 
     @property
     def turn(self) -> Turn:
@@ -126,7 +142,8 @@ class Learner(Saveable):
         with self.lock:
             return list(self._open.records)
 
-    # The three per-round methods spell out their locking, as `with` would add a tenth to a round.
+    # The three per-round methods spell out their locking and fetch a step before calling it.
+    # Python does both faster that way, by a fifth of a small round.
 
     def weights(self) -> Floats:
         """The mean play: each coordinate's chance of being chosen next."""
@@ -141,12 +158,14 @@ class Learner(Saveable):
         self.lock.acquire()
         try:
             opened = self._open
-            if self._rounds[0] >= self._last_round:
-                raise self.past_horizon()
             if len(opened.records) >= opened.limit:
                 raise opened.overflow()
             if available is None:
-                self._steps.choose()
+                step = self._steps.choose
+                if step():
+                    raise self.past_horizon()
+            elif self.finished:
+                raise self.past_horizon()
             else:
                 self._choose_among(inputs.mask(available, self.actions.dimension, self.names))
             return opened.file()
@@ -162,22 +181,20 @@ class Learner(Saveable):
         """
         self.lock.acquire()
         try:
-            opened, round_, count = self._open, self._rounds[0], self._loss_count
-            if round_ >= self._last_round:
-                raise self.past_horizon()
+            opened, step = self._open, self._steps.learn
             if decision is None and (opened.records or self.feedback != "full"):
                 decision = self._implied_decision()
             key = None if decision is None else opened.recall(decision)
-            count = count or opened.header[1]
+            count = self._loss_count or opened.header[1]
             self._inbox.take(losses, count, self.names)
             if self._has_sums:
                 self._check_sums(count)
-            culprit = self._steps.learn(count)
-            if culprit >= 0:
-                raise self._refusal(culprit)
+            status = step(count)
+            if status > steps.FINE:
+                raise self._refusal(status)
             if key is not None:
                 del opened.records[key]
-                if opened.header[0] != round_:
+                if status:
                     self.bound_lapse = "feedback came after later decisions had been made"
         finally:
             self.lock.release()
@@ -209,6 +226,15 @@ class Learner(Saveable):
             for stream, counter in enumerate(counters):
                 own = counter is self._random.counter
                 counter[:] = seeded(seed, 0 if own else 2 + stream).counter
+
+    def require_exact_weights(self, wrapper: str) -> None:
+        """For anything that plays this learner's mean play in place of its draws."""
+        if self.feedback != "full":
+            raise InputError(f"{wrapper} needs full feedback, and {self.name} has {self.feedback}")
+        if not self.exact_mean:
+            raise InputError(
+                f"{wrapper} needs exact weights, and those of {self.name} are estimates; use Hedge"
+            )
 
     def past_horizon(self, more: int = 1) -> InputError:
         return InputError(
@@ -250,6 +276,8 @@ class Learner(Saveable):
 
     def _implied_decision(self) -> int:
         records = self._open.records
+        if self.finished:
+            raise self.past_horizon()
         if self.feedback != "full" and len(records) != 1:
             raise InputError(
                 f"{self.feedback} feedback needs the decision that it is about: call "
@@ -264,7 +292,10 @@ class Learner(Saveable):
         elif np.isfinite(observed).all():
             self.limits.check_actions(place, observed)
 
-    def _refusal(self, place: int) -> InputError:
+    def _refusal(self, status: int) -> InputError:
+        if status == steps.PAST_HORIZON:
+            return self.past_horizon()
+        place = status - steps.BAD_LOSS
         column = place if self.feedback == "full" else int(self.player.draw.action[place])
         complaint = self.limits.complaint(float(self.player.observed[place]))
         return InputError(

@@ -1,26 +1,50 @@
 """The compiled entry points behind a learner's per-round methods."""
 
+import functools
 import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
-from regretless.base.arrays import Floats
-from regretless.base.jit import bind, jit
+from regretless.base.jit import bind, kernel
 from regretless.games.actions.action_set import ActionSet, Sampler
+from regretless.games.actions.experts import Experts
 from regretless.learners.player import Player
+
+#: How a step went. A status above FINE is a refusal, and BAD_LOSS + i blames the loss at i.
+LATE, FINE, PAST_HORIZON, BAD_LOSS = -1, 0, 1, 2
+
+
+@kernel
+class Terms(NamedTuple):
+    """What a step checks before it changes anything. Python would take far longer over it."""
+
+    low: float
+    high: float
+    last_round: int
+
+    def judge(self, player: Player, count: int) -> int:
+        if player.rounds[0] >= self.last_round:
+            return PAST_HORIZON
+        losses, inside = player.observed, 0
+        for i in range(count):  # with no early exit, this loop is vectorised
+            inside += (losses[i] >= self.low) & (losses[i] <= self.high)
+        if inside < count:
+            for i in range(count):
+                if not self.low <= losses[i] <= self.high:
+                    return BAD_LOSS + i
+        return FINE if player.draw.header[0] == player.rounds[0] else LATE
 
 
 class Steps:
     """A player's entry points. Each is compiled when it is first called."""
 
-    def __init__(
-        self, player: Player, actions: ActionSet, full: bool, low: float, high: float
-    ) -> None:
+    def __init__(self, player: Player, actions: ActionSet, full: bool, terms: Terms) -> None:
         step = learn if full else observe
-        self.learn = self._later("learn", lambda: bind(step, player, low, high, like=(0,)))
-        self.choose = self._later("choose", lambda: bind(choose, player))
+        tie = functools.partial(bind, brief=isinstance(actions, Experts))
+        self.learn = self._later("learn", lambda: tie(step, player, terms, like=(0,)))
+        self.choose = self._later("choose", lambda: tie(choose, player, terms))
         self.choose_as_told = self._later(
-            "choose_as_told", lambda: bind(choose_as_told, player, actions.sampler())
+            "choose_as_told", lambda: tie(choose_as_told, player, actions.sampler())
         )
 
     def _later(self, name: str, make: Callable[[], Any]) -> Callable[..., Any]:
@@ -37,8 +61,11 @@ def start(player: Player) -> None:
     player.rule.weights(player.weights)
 
 
-def choose(player: Player) -> None:
+def choose(player: Player, terms: Terms) -> int:
+    if player.rounds[0] >= terms.last_round:
+        return PAST_HORIZON
     player.choose()
+    return FINE
 
 
 def choose_as_told(player: Player, sampler: Sampler) -> None:
@@ -49,28 +76,15 @@ def choose_as_told(player: Player, sampler: Sampler) -> None:
     player.estimator.prepare(draw, player.random)
 
 
-@jit(inline=True)
-def first_outside(values: Floats, count: int, low: float, high: float) -> int:
-    """The index of the first value that is NaN or out of range, or -1."""
-    inside = 0
-    for i in range(count):  # with no early exit, this loop is vectorised
-        inside += (values[i] >= low) & (values[i] <= high)
-    if inside < count:
-        for i in range(count):
-            if not low <= values[i] <= high:
-                return i
-    return -1
-
-
-def learn(player: Player, low: float, high: float, count: int) -> int:
-    culprit = first_outside(player.observed, count, low, high)
-    if culprit < 0:
+def learn(player: Player, terms: Terms, count: int) -> int:
+    status = terms.judge(player, count)
+    if status <= FINE:
         player.learn(player.observed)
-    return culprit
+    return status
 
 
-def observe(player: Player, low: float, high: float, count: int) -> int:
-    culprit = first_outside(player.observed, count, low, high)
-    if culprit < 0:
+def observe(player: Player, terms: Terms, count: int) -> int:
+    status = terms.judge(player, count)
+    if status <= FINE:
         player.observe()
-    return culprit
+    return status

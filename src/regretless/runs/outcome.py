@@ -23,6 +23,7 @@ class Outcome:
     best_action: Ints
     bound: float | None
     bound_kind: str
+    bound_scope: str
     bound_note: str  # where the bound comes from, or why there is none
     weights: Floats  # to use next
     finished: bool  # whether the horizon is reached, so that there is no next round
@@ -57,6 +58,7 @@ class Outcome:
             best_action=best,
             bound=bound,
             bound_kind=learner.bound_kind,
+            bound_scope=learner.bound_scope,
             bound_note=note,
             weights=learner.weights(),
             finished=learner.finished,

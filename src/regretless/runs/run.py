@@ -183,12 +183,7 @@ def _guarantee(run: Outcome) -> str:
         unranged = run.feedback != "full" and run.loss_range is None
         hint = " With partial feedback, one needs a declared range." if unranged else ""
         return f"No guarantee applies to this run.{hint}"
-    scope = "over the rounds so far"
-    if run.horizon and run.loss_range:
-        low, high = run.loss_range
-        scope = f"over {counted(run.horizon, 'round')} of any losses in [{low:g}, {high:g}]"
-    how = "on every run" if run.bound_kind == "every run" else run.bound_kind
-    return f"Guaranteed: regret of at most {number(run.bound)} {scope}, {how}."
+    return f"Guaranteed: regret of at most {number(run.bound)} {run.bound_scope}."
 
 
 def _next_weights(runs: Sequence[Outcome]) -> Listing:

@@ -28,7 +28,7 @@ class BanditAuto(Learner):
 
     It needs no range, horizon or scale, and by itself it has no guarantee. Given a `loss_range`, it
     lets `Exp2`, `Scrible` or `FTPL` play one round in 32, and hands over for good if that one does
-    clearly better. Its mean regret is then within about 7 times that learner's bound. A graph with
+    clearly better. Its mean regret is then within about 7 times its anytime bound. A graph with
     cycles has no bound either way. docs/bounds-sampling.md has more.
 
     >>> import regretless as rl

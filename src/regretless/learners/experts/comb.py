@@ -139,6 +139,7 @@ class Comb(Learner):
     """
 
     symmetric = False
+    losses_covered = "losses of {low:g} or {high:g}"
     bound_basis = "Comb's bound is its paper's Theorem 3, for losses at the two ends of the range."
 
     def __init__(

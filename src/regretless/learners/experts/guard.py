@@ -110,8 +110,7 @@ class Guard(Learner):
         self._start(Guarded(rule, wanted, safe, np.zeros(1), self.budget, self.limits.width))
 
     def _check_fit(self, inner: Learner, horizon: int) -> None:
-        if inner.feedback != "full":
-            raise InputError(f"Guard needs a learner with full feedback, not {inner.feedback}")
+        inner.require_exact_weights("Guard")
         if inner.horizon is not None and inner.rounds + horizon > inner.horizon:
             raise inner.past_horizon(horizon)
         if self.limits.low < inner.limits.low or self.limits.high > inner.limits.high:

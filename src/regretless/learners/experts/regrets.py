@@ -87,6 +87,7 @@ def leader(regrets: Floats, squares: Floats) -> int:
 class RegretLearner(Learner):
     """A subclass gives its `_rule_for` a prior."""
 
+    losses_covered = ""
     grows = False  # whether an expert can be added as it runs
 
     def __init__(

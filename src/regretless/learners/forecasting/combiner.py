@@ -120,6 +120,8 @@ class Combiner(Saveable):
         )
 
     def _lapse(self) -> str | None:
+        if self._learner is not None and self._learner.stop_probability is not None:
+            return "its bound is a mean over a random stop, and not about one table"
         if isinstance(self.desk.mixer, Taught) and self.desk.mixer.strayed[0]:
             return "it has learnt from forecasts other than those published, as it does in blocks"
         return None if getattr(self.loss, "convex", True) else "the loss is not declared convex"

@@ -82,10 +82,7 @@ def _taught(
         raise InputError(f"{learner.name} weighs {own} experts, and there are {experts.dimension}")
     if learner.names and experts.names and learner.names != experts.names:
         raise InputError(f"{learner.name} names other experts, or has them in another order")
-    if learner.feedback != "full":
-        raise InputError(
-            f"{learner.name} has {learner.feedback} feedback, and combining needs full"
-        )
+    learner.require_exact_weights("combining")
     limits, player = learner.limits, learner.player
     on_gradients = not limits.declared if gradient is None else bool(gradient)
     lesson = (
