@@ -7,7 +7,7 @@ from small_sets import SMALL, grid
 
 import regretless as rl
 from regretless.base.jit import bind
-from regretless.learners.combinatorial.adaptive import _record
+from regretless.learners.combinatorial.ledger import record
 
 
 def mean_regret(actions, table, feedback, seeds=5):
@@ -52,10 +52,10 @@ def test_the_safe_learner_rescues_a_bold_one_that_is_always_wrong():
     learner = rl.auto(rl.Subsets(6, 3), loss_range=(0, 1), horizon=20_000)
     watch, losses = learner.player.rule.watch, np.repeat([0.0, 1.0], 3)
     played, share, regret = np.full(6, 0.5), 1.0, 0.0
-    record = bind(_record, watch, losses, played, like=(0.0, 0.0))
+    enter = bind(record, watch, losses, played, like=(0.0, 0.0))
     for t in range(20_000):
         regret += played @ losses
-        share = record(share, t + 1.0)
+        share = enter(share, t + 1.0)
         played[:] = share * watch.safe.mean + (1 - share) * losses
     assert learner.bound / 5 < regret <= learner.bound
 
@@ -86,10 +86,6 @@ def test_it_finds_an_arm_that_improves_unseen():
 def test_a_large_common_level_is_not_mistaken_for_regret():
     table = 1000.0 + (np.random.default_rng(0).random((100_000, 10)) < np.linspace(0.2, 0.8, 10))
     assert mean_regret(10, table, "bandit", seeds=2) < 0.03 * len(table)
-
-
-def test_where_no_projection_serves_it_is_ftpl():
-    assert isinstance(rl.auto(rl.OracleSet(3, np.argmin, size=1), "semi"), rl.FTPL)
 
 
 def test_ten_bernoulli_arms():

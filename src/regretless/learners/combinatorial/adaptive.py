@@ -6,106 +6,34 @@ ledger. Its share grows as the ledger nears a budget, and is everything beyond i
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.base.arrays import Floats, Ints, State
-from regretless.base.jit import jit, kernel
-from regretless.base.numerics import copy, fill, smallest
+from regretless.base.arrays import Flags, Floats, Ints, State
+from regretless.base.errors import InputError
+from regretless.base.jit import compiles, jit, kernel
+from regretless.base.numerics import copy
 from regretless.base.random import Random
-from regretless.games.actions.action_set import Oracle, Sampler
+from regretless.games.actions.action_set import NoProjectionError, Sampler
 from regretless.games.actions.experts import Actions, pick
-from regretless.games.feedback import Draw
+from regretless.games.feedback import Estimator
 from regretless.games.projections.links import ENTROPY, Power
 from regretless.games.projections.projection import centre, projection_for, softening
 from regretless.learners.combinatorial import tuning
 from regretless.learners.combinatorial.bold import Bold, Guesses, Leaders, Slate, guesses, leaders
+from regretless.learners.combinatorial.closures import bar, check_playable, settle_on
+from regretless.learners.combinatorial.ledger import Sighting, Watch, record
 from regretless.learners.combinatorial.mirror import Leader, leader
-from regretless.learners.learner import Learner, Range
+from regretless.learners.combinatorial.perturbed import Resampling, noise_for, slips
+from regretless.learners.combinatorial.shaken import Resighting, Shaken, shaken
+from regretless.learners.decisions import Decision
+from regretless.learners.learner import ON_AVERAGE, Learner, Range
 
-# Below the budget any mean play will do for the safe learner's, so it is brought up to date only
-# after this much use, or after a hundred rounds.
-_FRESH_USE, _IDLE_USE = 0.1, 0.001
+# Past this many actions in a mixture, Frank-Wolfe can take tens of milliseconds a round.
+_MOST_MIXED_FULL, _MOST_MIXED_PARTIAL = 700, 400
 _SIGNED_VARIANCE = 2 * (math.e - 2)  # e^x ≤ 1 + x + (e - 2) x² for x ≤ 1
-
-
-@kernel
-class Sighting(NamedTuple):
-    """Hands the rule the losses as they were seen, and each one's chance of being seen."""
-
-    chances: Floats  # (d,)
-
-    def prepare(self, draw: Draw, random: Random) -> None:
-        pass
-
-    def estimate(self, draw: Draw, observed: Floats, out: Floats) -> None:
-        fill(self.chances, 0.0)
-        for place in range(draw.size()):
-            i = draw.action[place]
-            out[i], self.chances[i] = observed[place], max(draw.probabilities[i], 1e-50)
-
-
-@kernel
-class Watch(NamedTuple):
-    """The ledger and the safe learner. Nothing changes unless its projection succeeds."""
-
-    safe: Leader
-    oracle: Oracle
-    totals: State  # (d,) of the estimates
-    paid: State  # (1,) what the mean plays cost, by the same estimates
-    floor: State  # (1,) taken off every loss that is importance-weighted
-    scale: State  # (1,) B: the declared width, or else the largest seen
-    use: State  # (1,) the safe learner's shares since it was last brought up to date
-    room: State  # (1,) how much of the budget is left
-    levels: Floats  # (d,) the bold learner's guesses, on which estimates are centred
-    chances: Floats  # (d,)
-    trial: Floats  # (d,)
-    action: Ints  # (m,)
-    partial: bool
-    equal_sizes: bool
-    budget: float  # after t rounds it is this x B √t
-    heat: float  # the temperature of round t is B (least_heat + heat √t)
-    least_heat: float
-    centring: float  # a centre is at most this x the room x its chance, to keep within budget
-
-
-@jit
-def _record(watch: Watch, losses: Floats, played: Floats, share: float, now: float) -> float:
-    """Enter a round, in which the safe learner had `share`. Returns the least for the next."""
-    floor, limit, trial = watch.floor[0], watch.scale[0], watch.trial
-    if watch.partial:
-        for i in range(len(losses)):
-            if watch.chances[i] > 0.0:
-                floor = min(floor, losses[i])
-    elif watch.equal_sizes:
-        floor = smallest(losses)
-    paid, scale, drift = watch.paid[0], limit, 0.0 if watch.equal_sizes else floor
-    for i in range(len(losses)):
-        most = min(limit, watch.centring * watch.room[0] * played[i])
-        usual = min(max(watch.levels[i] - floor, 0.0), most)
-        estimate = drift + usual
-        if watch.chances[i] > 0.0:
-            scale = max(scale, abs(losses[i] - floor))
-            estimate += (min(max(losses[i] - floor, -limit), limit) - usual) / watch.chances[i]
-        trial[i] = watch.totals[i] + estimate
-        paid += played[i] * estimate
-    regret = paid
-    for slot in range(watch.oracle.best(trial, watch.action)):
-        regret -= trial[watch.action[slot]]
-    budget, least = watch.budget * scale * math.sqrt(now), 0.0
-    if regret >= budget:
-        least = 1.0
-    elif regret > 0.0:  # at half the budget it is about 1/√t, which is what exploring needs
-        least = ((now + 1.0) ** (regret / budget) - 1.0) / now
-    use = watch.use[0] + max(share, least, _IDLE_USE)
-    if use >= _FRESH_USE and scale > 0.0:
-        watch.safe.aim(trial, scale * (watch.least_heat + watch.heat * math.sqrt(now + 1.0)))
-        use = 0.0
-    copy(trial, watch.totals)
-    watch.paid[0], watch.floor[0], watch.scale[0], watch.use[0] = paid, floor, scale, use
-    watch.room[0] = max(budget - regret, 0.0)
-    return least
+_DRAWN_BASIS = "The bound is proved, for losses that are set without seeing the round's weights."
 
 
 @kernel
@@ -145,7 +73,7 @@ class AdaptiveRule(NamedTuple):
     def update(self, losses: Floats, played: Floats) -> None:
         now, shares, safe = self.rounds[0] + 1.0, self.bold.slate.shares, self.watch.safe.mean
         copy(safe, self.played_safe)
-        least = _record(self.watch, losses, played, shares[-1], now)
+        least = record(self.watch, losses, played, shares[-1], now)
         self.rounds[0] = now
         self.bold.observe(losses, self.played_safe, now)
         self.bold.propose(safe)
@@ -156,6 +84,7 @@ class AdaptiveRule(NamedTuple):
     def _admit(self, old: "AdaptiveRule") -> None:
         """The newcomer ties with the leader, and gets its share by way of the safe learner."""
         watch, shares, share = self.watch, self.bold.slate.shares, 1 / len(self.played_safe)
+        assert isinstance(watch.safe, Leader)  # only arms can be added, and they have a projection
         watch.totals[-1], watch.safe.prices[-1] = old.watch.totals.min(), watch.safe.prices[0]
         shares *= 1 - share
         watch.safe.mean[:] = np.r_[old.watch.safe.mean * shares[-1], share] / (shares[-1] + share)
@@ -164,12 +93,29 @@ class AdaptiveRule(NamedTuple):
             self.bold.levels[:, -1] = self.bold.levels[:, :-1].min(axis=1)
 
 
+class SafetyNet(NamedTuple):
+    """A safe learner, and its terms in the bound for losses of size 1."""
+
+    safe: Leader | Shaken
+    sampler: Sampler
+    diameter: float  # D
+    variance: float  # V
+    mass: int  # the most that a round can cost
+    luck: float  # times √n, for playing draws in place of their mean
+    slack: float  # times n
+
+
+def _heat(diameter: float, variance: float) -> float:
+    return math.sqrt(variance / (diameter or 1.0))
+
+
 class Adaptive(Learner):
     """Learns fast on easy or changing losses, and keeps a bound of the minimax order on any.
 
     It needs neither range nor horizon, and units do not matter. With full information it follows
     the leaders of recent and of all rounds, and otherwise it uses Thompson sampling. `LinExp` or
-    `LinPoly` stands behind them, and takes over while their regret is past a budget.
+    `LinPoly` stands behind them, and takes over while their regret is past a budget. Where
+    projecting is slow or impossible, `FTPL` does, and the bound is of its order.
 
     With D and V as in `Cleb` and losses of size B, regret after n rounds is at most about
     3B √(DVn) with full information and 4B √(DVn) otherwise. With partial feedback it cannot know B,
@@ -205,28 +151,27 @@ class Adaptive(Learner):
         )
         actions, limits, d = self.actions, self.limits, self.actions.dimension
         tuning.refuse_sums(self.name, actions, feedback)
-        partial = feedback != "full"
-        link = Power(tuning.default_power(limits, feedback)) if partial else ENTROPY
-        projection, sampler = projection_for(actions, link)
-        start = centre(projection, d)[1]
-        diameter = tuning.diameter(actions, link, start)
-        variance = tuning.variance(limits, link, feedback)
+        partial, rounds = feedback != "full", np.zeros(1)
         floor, drift, scale = tuning.units(limits)
         signed = not (partial or actions.equal_sizes) and limits.low < 0
         if signed:
-            variance *= _SIGNED_VARIANCE
             floor, drift, scale = 0.0, 0.0, max(-limits.low, limits.high) * limits.declared
-        root = math.sqrt(diameter * variance)
+        try:
+            net = self._projected(signed)
+        except NoProjectionError:
+            net = self._perturbed(signed, drift and drift / scale, rounds, seed)
+            self.bound_basis = _DRAWN_BASIS
+        root = math.sqrt(net.diameter * net.variance)
         budget = (2 if partial else 1) * root
         # The round that crosses the budget, and the clipping of losses that set a new record.
-        one_round = (1 + signed) * (actions.most_ones if partial else tuning.mass(actions))
-        self._constant = one_round * (2 - limits.declared) + signed * diameter
-        self._growth, self._slack = budget + 2 * root, (1 + 2 * signed) * d * softening(projection)
+        one_round = (1 + signed) * net.mass
+        self._constant = one_round * (2 - limits.declared) + signed * net.diameter
+        self._growth, self._slack = budget + 2 * root + net.luck, net.slack
         self._drift = -2 * drift * actions.most_ones
-        chances = np.ones(d)
+        chances, drawn = np.ones(d), isinstance(net.safe, Shaken)
         bold = guesses(actions, chances, seed) if partial else leaders(actions)
         self._watch = Watch(
-            leader(projection, start),
+            net.safe,
             actions.oracle(),
             np.zeros(d),
             np.zeros(1),
@@ -240,14 +185,90 @@ class Adaptive(Learner):
             np.zeros(actions.most_ones, np.int64),
             partial,
             actions.equal_sizes,
+            drawn,
             budget,
-            math.sqrt(variance / (diameter or 1.0)),
-            float(signed),
+            _heat(net.diameter, net.variance),
+            float(signed and not drawn),
             # With cycles a chance is only an upper bound, and a centre could then overestimate.
-            1 / (4 * actions.most_ones) if partial and actions.exact_means else 0.0,
+            1 / (4 * actions.most_ones) if partial and actions.exact_means and not drawn else 0.0,
         )
-        rule = AdaptiveRule(bold, self._watch, np.zeros(1), np.zeros(d))
-        self._start(rule, Blend(bold.slate, self._watch.safe.mean, sampler), Sighting(chances))
+        rule = AdaptiveRule(bold, self._watch, rounds, np.zeros(d))
+        self._levels = (bold.trackers if isinstance(bold, Guesses) else bold).levels[0]
+        estimator: Estimator = Sighting(chances)
+        ones = actions.most_ones
+        if partial and isinstance(net.safe, Shaken):
+            scratch = np.zeros(ones, np.int64), np.zeros(d)
+            resampling = Resampling(net.safe.leader, 0.0, float(ones), *scratch)
+            estimator = Resighting(estimator, resampling, chances, bold.slate.shares, net.safe.mean)
+        blend = Blend(bold.slate, net.safe.mean, net.sampler)
+        self._start(rule, blend, estimator, ones if partial and drawn else 0)
+        self._compiled = compiles(self.player)
+
+    def _projected(self, signed: bool) -> SafetyNet:
+        actions, limits, partial = self.actions, self.limits, self.feedback != "full"
+        most = _MOST_MIXED_PARTIAL if partial else _MOST_MIXED_FULL
+        if actions.hull is None and actions.dimension > most and actions.log_count > math.log(most):
+            raise NoProjectionError
+        link = Power(tuning.default_power(limits, self.feedback)) if partial else ENTROPY
+        projection, sampler = projection_for(actions, link)
+        start = centre(projection, actions.dimension)[1]
+        return SafetyNet(
+            leader(projection, start),
+            sampler,
+            tuning.diameter(actions, link, start),
+            tuning.variance(limits, link, self.feedback) * (_SIGNED_VARIANCE if signed else 1),
+            actions.most_ones if partial else tuning.mass(actions),
+            0.0,
+            (1 + 2 * signed) * actions.dimension * softening(projection),
+        )
+
+    def _perturbed(self, signed: bool, drift: float, rounds: Floats, seed: int | None) -> SafetyNet:
+        actions, ones = self.actions, self.actions.most_ones
+        noise, diameter = noise_for(actions, None)
+        if self.feedback == "full":
+            luck = (1.0 + signed) * ones
+            variance = 2 * luck**2
+        else:
+            luck, variance = (4 - drift) * ones, 6.0 * actions.dimension * ones
+        hint = -1.0 if signed else drift
+        safe = shaken(actions, noise, _heat(diameter, variance), hint, rounds, seed)
+        return SafetyNet(safe, safe, diameter, variance, ones, luck, slips(noise) * ones)
+
+    @property
+    def bound_kind(self) -> str:
+        return ON_AVERAGE if self._watch.drawn else super().bound_kind
+
+    def update(self, losses: Any, decision: Decision | int | None = None) -> None:
+        if self._compiled:
+            super().update(losses, decision)
+        else:
+            with self.all_or_nothing():  # a user's own best-action routine may fail
+                super().update(losses, decision)
+
+    def _choose_among(self, available: Flags) -> None:
+        """With no projection, keep what is open of a draw and mend it as cheaply as it seems."""
+        if available.all() or not self._watch.drawn:
+            super()._choose_among(available)
+            return
+        check_playable(self.actions, available)
+        self._steps.choose()
+        draw = self.player.draw
+        action = draw.action[: draw.size()]
+        if not available[action].all():
+            costs = self._levels - (self._levels.min() if self.actions.equal_sizes else 0.0)
+            costs[action] = np.minimum(costs[action], 0.0)
+            bar(costs, ~available)
+            action = self.actions.best(np.maximum(costs, self.actions.least_loss))
+        settle_on(draw, action)
+        self.bound_lapse = "some choices were not always available"
+
+    def _take_notes(self, notes: dict[str, Any]) -> None:
+        super()._take_notes(notes)
+        safe = self._watch.safe
+        if isinstance(safe, Shaken) and not (
+            0 <= safe.leader.tally.rounds[0] <= safe.rounds[0] == self.rounds
+        ):
+            raise InputError("the counts of rounds differ")  # they limit the resampling
 
     def _bound(self) -> float | None:
         if self.feedback != "full" and not self.limits.declared:

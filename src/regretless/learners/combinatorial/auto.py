@@ -1,8 +1,6 @@
 """What `auto` recommends for everything but experts with full information."""
 
-from typing import Any
-
-from regretless.games.actions.action_set import ActionSet, NoProjectionError
+from regretless.games.actions.action_set import ActionSet
 from regretless.learners.combinatorial.adaptive import Adaptive
 from regretless.learners.learner import Learner, Range
 
@@ -21,10 +19,6 @@ def combinatorial_auto(
         return bandit_auto(actions, horizon, loss_range, adversary, seed)
     if loss_range is None:
         horizon = None  # it serves only to state the bound ahead, which takes a range too
-    game: dict[str, Any] = {"loss_range": loss_range, "feedback": feedback, "adversary": adversary}
-    try:
-        return Adaptive(actions, horizon, seed=seed, **game)
-    except NoProjectionError:
-        from regretless.learners.combinatorial.ftpl import FTPL
-
-        return FTPL(actions, horizon, seed=seed, **game)
+    return Adaptive(
+        actions, horizon, loss_range=loss_range, feedback=feedback, adversary=adversary, seed=seed
+    )

@@ -11,7 +11,7 @@ from regretless.base.jit import call, compiles
 from regretless.games.actions.experts import Actions, Experts
 from regretless.learners import steps
 from regretless.learners.combinatorial import fallback
-from regretless.learners.combinatorial.closures import bar, check_playable
+from regretless.learners.combinatorial.closures import bar, check_playable, settle_on
 from regretless.learners.combinatorial.exp2 import Exp2
 from regretless.learners.combinatorial.ftpl import FTPL
 from regretless.learners.combinatorial.leaders import TunedLearner
@@ -110,10 +110,8 @@ class BanditAuto(Learner):
         call(imagine, rule)
         guess = np.maximum(rule.guess, self.actions.least_loss)
         bar(guess, ~available)
-        action = self.actions.best(guess)
-        draw.header[:], draw.action[: len(action)] = (self.rounds, len(action)), action
-        draw.probabilities[:] = np.bincount(action, minlength=len(guess))
-        draw.ticket[:] = 0.0
+        settle_on(draw, self.actions.best(guess))
+        draw.header[0] = self.rounds
         draw.ticket[-1] = self.rounds % POOL
         self.bound_lapse = "some choices were not always available"
 

@@ -2,15 +2,23 @@
 
 import numpy as np
 
-from regretless.base.arrays import Flags, Floats
+from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.errors import InputError
 from regretless.base.jit import native
 from regretless.games.actions.action_set import ActionSet
+from regretless.games.feedback import Draw
 
 
 def check_playable(actions: ActionSet, available: Flags) -> None:
     if not available[actions.best(np.where(available, 0.0, 1.0))].all():
         raise InputError(f"available must leave at least one {actions.noun} open")
+
+
+def settle_on(draw: Draw, action: Ints) -> None:
+    """Make this the action drawn, as if it had been certain."""
+    draw.header[1], draw.action[: len(action)] = len(action), action
+    draw.probabilities[:] = np.bincount(action, minlength=len(draw.probabilities))
+    draw.ticket[:] = 0.0
 
 
 @native

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from regretless.base import checks
 from regretless.base.arrays import Flags, Floats
 from regretless.base.errors import InputError
 from regretless.base.jit import call, compiles
@@ -24,7 +23,6 @@ from regretless.learners.learner import Range
 _MOST_DRAWS, _PYTHON_DRAWS, _FEWEST_DRAWS = 4096, 256, 16
 _DRAWN_CELLS = 1 << 19  # draws x coordinates behind one estimate of the mean play
 _NEGLIGIBLE = 36.0  # exp of minus this is lost to rounding
-_SLIPS = 5  # times B: what a round can cost in which the noise had to be cut off
 
 
 @functools.cache
@@ -86,13 +84,7 @@ class FTPL(TunedLearner):
         )
         actions, dimension, ones = self.actions, self.actions.dimension, self.actions.most_ones
         self._scales = scales = Scales.of(self.limits)
-        self._cut_off = actions.least_loss == 0
-        offset, penalty = 0.0, ones * (math.log(dimension / ones) + (not actions.equal_sizes))
-        if self._cut_off:
-            offset = 1 + math.log(dimension * (self.horizon or checks.LONGEST_HORIZON))
-            penalty = ones * offset
-        closed = np.zeros(dimension, np.bool_)
-        self._noise = perturbed.Noise(offset, actions.least_loss, closed, np.zeros(dimension))
+        self._noise, penalty = perturbed.noise_for(actions, self.horizon)
         self._leader: Any
         estimator: Any = None
         if feedback == "bandit":
@@ -135,17 +127,14 @@ class FTPL(TunedLearner):
         self._follow(
             Theorem(penalty, 2 * root * math.sqrt(spread), 0.5, ceiling), rate, scales.drift
         )
-        self._proved = not self._cut_off
+        self._proved = self.actions.least_loss < 0
         row = np.zeros(1, np.int64)
         exploration = perturbed.Exploration(self.tally, ceiling, basis.rows, basis.duals, row)
         self._leader = perturbed.ExploringLeader(self._leader, exploration)
         return Bandit(exploration, scales.floor, 0.0)
 
     def _slack(self, rounds: float) -> float:
-        if not self._cut_off:
-            return 0.0
-        chance = self.actions.dimension * math.exp(-self._noise.offset)
-        return _SLIPS * self._scales.top * chance * rounds
+        return perturbed.slips(self._noise) * self._scales.top * rounds
 
     def weights(self) -> Floats:
         """The mean play: exact for single arms, and otherwise the mean of many draws."""

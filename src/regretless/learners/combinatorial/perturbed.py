@@ -3,17 +3,21 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
+from regretless.base import checks
 from regretless.base.arrays import Flags, Floats, Ints, State
 from regretless.base.jit import jit, kernel, native
 from regretless.base.numerics import copy, fill
 from regretless.base.random import Random
-from regretless.games.actions.action_set import Oracle
+from regretless.games.actions.action_set import ActionSet, Oracle
 from regretless.games.dense import add_multiple
 from regretless.games.feedback import Draw
 from regretless.learners.combinatorial.closures import bar
 from regretless.learners.combinatorial.leaders import Tally
 
 _MEMORY = 32  # draws in the running picture of the mean play
+_SLIPS = 5  # times B: what a round can cost in which the noise had to be cut off
 
 
 @kernel
@@ -24,6 +28,22 @@ class Noise(NamedTuple):
     least: float  # the least loss that the set takes
     closed: Flags  # (d,) the coordinates that are not available for this draw
     costs: Floats  # (d,) the result
+
+
+def noise_for(actions: ActionSet, horizon: int | None) -> tuple[Noise, float]:
+    """The noise, and the penalty D that it puts in the bound."""
+    dimension, ones = actions.dimension, actions.most_ones
+    offset, penalty = 0.0, ones * (math.log(dimension / ones) + (not actions.equal_sizes))
+    if actions.least_loss == 0:
+        offset = 1 + math.log(dimension * (horizon or checks.LONGEST_HORIZON))
+        penalty = ones * offset
+    closed = np.zeros(dimension, np.bool_)
+    return Noise(offset, actions.least_loss, closed, np.zeros(dimension)), penalty
+
+
+def slips(noise: Noise) -> float:
+    """In units of B, the mean cost a round of cutting the noise off."""
+    return _SLIPS * len(noise.costs) * math.exp(-noise.offset) if noise.offset else 0.0
 
 
 @native

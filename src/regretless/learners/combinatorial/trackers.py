@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.base.arrays import Floats, State
-from regretless.base.jit import jit, kernel
+from regretless.base.jit import kernel, native
 
 DRIFTS = (0.0, 1e-5, 1e-3, 3e-2, 1.0, 1e3)  # the variance that a level gains in a round
 SPEEDS = len(DRIFTS)
@@ -38,7 +38,7 @@ def trackers(dimension: int) -> Trackers:
     return Trackers(levels, doubts, counts, seen_at, squares, np.zeros(SPEEDS), np.zeros(1))
 
 
-@jit
+@native
 def observe(trackers: Trackers, losses: Floats, chances: Floats, now: float) -> None:
     """Learn the losses whose chance of being seen is positive."""
     levels, doubts, deficits = trackers.levels, trackers.doubts, trackers.deficits
@@ -85,7 +85,7 @@ def observe(trackers: Trackers, losses: Floats, chances: Floats, now: float) -> 
                 levels[speed, i], doubts[speed, i] = levels[best, i], doubts[best, i] + gained
 
 
-@jit
+@native
 def believe(trackers: Trackers, means: Floats, spreads: Floats) -> float:
     """Set posterior means and spreads, under a prior fitted to all. Returns the least level."""
     counts, levels = trackers.counts, trackers.levels[0]
