@@ -136,7 +136,7 @@ def test_a_refused_night_leaves_the_state_alone(cli, tmp_path):
         ({"losses": broken}, [], "row 71"),
         ({"order": (0, 1)}, [], "'c'"),
         ({}, ["--range", 0, 2], "another --range"),
-        ({"losses": LOSSES[::-1]}, [], "other numbers"),
+        ({"losses": 1 - LOSSES}, [], "other numbers"),
     ]:
         outcome = cli("replay", write(path, label=counter, **changes), "--state", state, *options)
         assert (outcome.status, state.read_bytes()) == (2, before)
@@ -152,3 +152,94 @@ def test_jobs_at_once_lose_no_update(cli, tmp_path):
     ]
     assert [job.wait() for job in jobs] == [0] * 4
     assert rl.load(state).rounds == 120
+
+
+def edited(row, column=1):
+    losses = LOSSES.copy()
+    losses[row, column] = 0.123
+    return losses
+
+
+@pytest.mark.parametrize("label", LABELS)
+@pytest.mark.parametrize(
+    ("nights", "rounds"),
+    [
+        ([(0, 20, LOSSES), (0, 20, edited(2))], 20),
+        ([(0, 20, LOSSES), (0, 30, edited(3))], 30),
+        ([(0, 100, LOSSES), (1, 101, edited(90))], 101),
+        ([(start, start + 7, LOSSES) for start in range(5)], 11),
+        ([(0, 120, LOSSES), (0, 30, LOSSES), (0, 100, LOSSES)], 120),
+        ([(0, 50, LOSSES.round()), (0, 90, LOSSES.round()), (40, 120, LOSSES.round())], 120),
+    ],
+    ids=["edited", "edited and grown", "edited window", "short window", "older copies", "coins"],
+)
+def test_untidy_nights_count_each_row_once(cli, tmp_path, label, nights, rounds):
+    for start, stop, losses in nights:
+        path = write(tmp_path / "in.csv", start, stop, label=LABELS[label], losses=losses)
+        found = cli("replay", path, "--state", tmp_path / "state.json", "--json").json
+    assert found["rounds"] == rounds
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("round,a,b\n1,0,1\n2,1,0\n3,0,0", "round,a,b\n1,1,1\n2,1,0\n3,1,0"),
+        ("time,a,b\n22:00,.25,.5\n23:00,.75,.1", "time,a,b\n00:00,.3,.6\n01:00,.2,.9"),
+        ("date,a,b\n2024-01-09,.25,.5\n2042-01-10,.75,.1", "date,a,b\n2024-01-11,.3,.6"),
+        ("a,b\n.12345,.54321\n.2468,.1357", "a,b\n.12345,.54321\n.9,.1357\n.4,.4"),
+    ],
+)
+def test_rows_that_cannot_be_placed_are_refused_and_not_dropped(cli, tmp_path, first, second):
+    for text, status in [(first, 0), (second, 2)]:
+        (tmp_path / "in.csv").write_text(text)
+        assert cli("replay", tmp_path / "in.csv", "--state", tmp_path / "s.json").status == status
+
+
+def test_a_forecast_row_that_a_file_passes_over_is_learnt_from_later(cli, tmp_path):
+    unknown = LOSSES.copy()
+    unknown[10, 2] = np.nan
+    for start, stop, losses, rounds in [
+        (0, 11, unknown, 10),
+        (11, 12, LOSSES, 11),
+        (10, 11, LOSSES, 12),
+        (0, 13, LOSSES, 13),
+    ]:
+        path = write(tmp_path / "in.csv", start, stop, losses=losses)
+        assert cli("combine", path, "--actual", "c", "--state", tmp_path / "s.json").status == 0
+        assert rl.load(tmp_path / "s.json").rounds == rounds
+
+
+ROUTES = "edge,source,target\n1,s,a\n2,a,t\n3,s,t\n"
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "best", "action"),
+    [
+        ("1,2,3\n.1,.2,.3\n.3,.1,.2", "--graph edges.csv --from s --to t", 0.5, ["3"]),
+        ("3,1,2\n.3,.1,.2\n.2,.3,.1", "--graph edges.csv --tree", 0.7, ["1", "2"]),
+        ("x,y,z\n5,1,2\n5,2,1", "--choose 2", 6, ["y", "z"]),
+        ("a1,a2,b1,b2\n4,1,2,6\n4,1,2,6", "--rank", 6, ["a2", "b1"]),
+    ],
+)
+def test_action_sets(cli, tmp_path, monkeypatch, table, options, best, action):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "edges.csv").write_text(ROUTES)
+    (tmp_path / "in.csv").write_text(table)
+    found = cli("replay", "in.csv", *options.split(), "--json").json
+    assert (found["rounds"], sorted(found["best_action"])) == (2, action)
+    assert found["best_loss"] == pytest.approx(best)
+
+
+@pytest.mark.parametrize(
+    ("table", "target", "message"),
+    [
+        ("p,q,r\n1,1,1\n1,1,1\n1,1,1\n1,,1", "t", "row 4 (line 5), column 'q'"),
+        ("p,r\n1,1", "t", "'q'"),
+        ("p,q,r\n1,1,1", "s", "'a'"),
+    ],
+)
+def test_a_missing_cost_or_route_is_named(cli, tmp_path, table, target, message):
+    (edges := tmp_path / "edges.csv").write_text("edge,source,target\np,s,a\nq,a,t\nr,s,t")
+    (tmp_path / "in.csv").write_text(table)
+    outcome = cli("replay", tmp_path / "in.csv", "--graph", edges, "--from", "a", "--to", target)
+    assert outcome.status == 2 and message in outcome.err

@@ -81,6 +81,7 @@ def test_a_bad_update_leaves_no_trace(name):
         (lambda: rl.Hedge(3, rate=-0.5), r"rate must be a number in \(0, inf\)"),
         (lambda: rl.LinExp(3, rate=np.nan), "rate must be"),
         (lambda: rl.Exp3(3, exploration=1.2), "exploration must be"),
+        (lambda: rl.Minimax(3, 9, rate=1), "takes only .*rate"),
         (lambda: rl.Exp3(0), "arms.* from 1"),
         (lambda: rl.Subsets(5, 6), "size must be .* from 1 to 5"),
         (lambda: rl.Minimax(3, 10, loss_range=(3, 2)), "loss_range must be"),

@@ -2,6 +2,7 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import regretless as rl
@@ -61,7 +62,10 @@ def test_open_decisions_have_a_limit_and_expire():
     assert learner.bound is None
 
 
-@pytest.mark.parametrize("available", [["b", "d"], [1, 3], {3, 1}, np.array([0, 1, 0, 1], bool)])
+@pytest.mark.parametrize(
+    "available",
+    [["b", "d"], [1, 3], {3, 1}, {"a": False, "b": True, "d": True}, np.array([0, 1, 0, 1], bool)],
+)
 def test_only_available_arms_are_drawn(available):
     learner = rl.Exp3(list("abcd"), seed=0)
     decisions = [learner.choose(available) for _ in range(200)]
@@ -69,7 +73,7 @@ def test_only_available_arms_are_drawn(available):
     assert decisions[0].probabilities == pytest.approx([0, 0.5, 0, 0.5])
 
 
-@pytest.mark.parametrize("available", [[], [4], [-1], ["z"], [True], "a", 2, [0.5]])
+@pytest.mark.parametrize("available", [[], [4], [-1], ["z"], [0, 1, 1, 0], [True], "a", 2, [0.5]])
 def test_bad_availability_is_refused(available):
     learner = rl.Exp3(list("abcd"), seed=0)
     with pytest.raises(ValueError, match="available"):
@@ -144,3 +148,13 @@ def test_a_shared_learner_loses_no_update():
     alone = rl.replay(rl.Hedge(50, rate=1e-3), np.tile(losses, (4000, 1)))
     assert (learner.weights() == alone.weights).all()
     assert learner.open_decisions == []
+
+
+def test_losses_by_name_follow_the_action():
+    named, ordered = (rl.Exp2(rl.Subsets(list("abc"), 2), 9, feedback="semi", seed=0) for _ in "12")
+    losses, decision = {"c": 0.3, "b": 1.0, "a": 0.0}, named.choose()
+    named.update(pd.Series(losses), decision)
+    ordered.update([losses["abc"[i]] for i in decision.action], ordered.choose())
+    assert (named.weights() == ordered.weights()).all()
+    with pytest.raises(ValueError, match="missing"):
+        rl.Hedge(2).update(np.ma.array([0, 1.0], mask=[0, 1]))

@@ -28,7 +28,7 @@ def real(
     name: str, value: Any, low: float = 0.0, high: float = math.inf, *, ends: str = "()"
 ) -> float:
     """A finite number between `low` and `high`. `ends` is "()", "[]", "[)" or "(]"."""
-    if _is_number(value) and abs(value) <= 1e300:
+    if _is_number(value) and abs(value) < math.inf and abs(int(value)) <= 10**300:
         number = float(value)
         above = number >= low if ends[0] == "[" else number > low
         below = number <= high if ends[1] == "]" else number < high

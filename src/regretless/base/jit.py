@@ -102,31 +102,35 @@ def is_kernel(value: object) -> bool:
     return hasattr(type(value), "_numba_type")
 
 
-def _type_of(value: Any) -> Any:
-    """The Numba type of a value, or None if only Python can handle it."""
+def _layout(value: Any) -> Any:
+    """What decides a value's compiled type, or None if only Python can handle it.
+
+    It is made of plain tuples, which are far quicker to hash than Numba's types.
+    """
     if isinstance(value, np.ndarray):
-        if not (value.flags.c_contiguous and value.flags.aligned and value.dtype.isnative):
+        flags = value.flags
+        if not (flags.c_contiguous and flags.aligned and value.dtype.isnative):
             raise TypeError("compiled code takes only aligned arrays in C order")
-        return _array_type(value.dtype, value.ndim)
+        return np.ndarray, (value.dtype, value.ndim)
     if is_kernel(value):
-        fields = tuple(map(_type_of, value))
-        return None if None in fields else _kernel_type(value.__class__, fields)
-    return _SCALARS.get(type(value.item() if isinstance(value, np.generic) else value))
+        fields = tuple(map(_layout, value))
+        return None if None in fields else (type(value), fields)
+    plain = type(value.item() if isinstance(value, np.generic) else value)
+    return (plain, ()) if plain in _SCALARS else None
 
 
-@functools.cache
-def _array_type(dtype: np.dtype, dimensions: int) -> Any:
-    return types.Array(numba.from_dtype(dtype), dimensions, "C")
-
-
-@functools.cache
-def _kernel_type(cls: Any, fields: tuple[Any, ...]) -> Any:
-    return cls._numba_type(fields, cls)
+def _numba_type(layout: tuple[Any, Any]) -> Any:
+    cls, details = layout
+    if cls is np.ndarray:
+        return types.Array(numba.from_dtype(details[0]), details[1], "C")
+    if cls in _SCALARS:
+        return _SCALARS[cls]
+    return cls._numba_type(tuple(map(_numba_type, details)), cls)
 
 
 def compiles(value: object) -> bool:
     """Whether compiled code can take this value."""
-    return _type_of(value) is not None
+    return _layout(value) is not None
 
 
 def bind(
@@ -136,11 +140,11 @@ def bind(
 
     A `brief` call keeps the GIL, as letting it go would cost as much as the work.
     """
-    signature = tuple(map(_type_of, (*fixed, *like)))
-    if None in signature or numba.config.DISABLE_JIT:
+    layouts = tuple(map(_layout, (*fixed, *like)))
+    if None in layouts or numba.config.DISABLE_JIT:
         return functools.partial(function, *fixed)
     pinned = [pinning.Pinned(value) if is_kernel(value) else value for value in fixed]
-    return functools.partial(_machine_code(function, signature, brief).entry_point, *pinned)
+    return functools.partial(_machine_code(function, layouts, brief).entry_point, *pinned)
 
 
 def call(function: Callable[..., Any], *args: Any) -> Any:
@@ -149,7 +153,8 @@ def call(function: Callable[..., Any], *args: Any) -> Any:
 
 
 @functools.cache
-def _machine_code(function: Any, signature: tuple[Any, ...], brief: bool) -> Any:
+def _machine_code(function: Any, layouts: tuple[Any, ...], brief: bool) -> Any:
+    signature = tuple(map(_numba_type, layouts))
     # Numba notices edits to one file only, so the cache's name carries a hash of all it may use.
     modules = {function.__module__, __name__, *_kernel_modules(signature)}
     ours = all(module.startswith("regretless.") for module in modules)

@@ -4,8 +4,8 @@ Numba would otherwise unpack every array of a learner on every call, which costs
 round itself. `Pinned` writes a kernel out once as 64-bit words, and `unbox` reads them back.
 """
 
+import array
 import struct
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,27 +21,27 @@ class Pinned(int):
     held: tuple[Any, ...]
 
     def __new__(cls, kernel: tuple[Any, ...]) -> "Pinned":
-        words = np.array(list(_words(kernel)), dtype=np.int64)
-        address = super().__new__(cls, words.ctypes.data)
+        words = array.array("q")
+        _write(kernel, words)
+        address = super().__new__(cls, words.buffer_info()[0])
         address.held = (words, kernel)
         return address
 
 
-def _words(value: Any) -> Iterator[int]:
-    if isinstance(value, tuple):
-        for field in value:
-            yield from _words(field)
-    elif isinstance(value, np.ndarray):
-        yield value.ctypes.data
-        yield from value.shape
-    elif isinstance(value, float | np.floating):
-        yield struct.unpack("q", struct.pack("d", value))[0]
-    elif value is not None:
-        yield int(value)
+def _write(kernel: tuple[Any, ...], words: "array.array[int]") -> None:
+    for field in kernel:
+        if isinstance(field, np.ndarray):
+            words.extend((field.ctypes.data, *field.shape))
+        elif isinstance(field, tuple):
+            _write(field, words)
+        elif isinstance(field, float | np.floating):
+            words.frombytes(struct.pack("d", field))
+        elif field is not None:
+            words.append(int(field))
 
 
 def unbox(kernel_type: Any, address: Any, unboxer: Any) -> Any:
-    """Emit the code that rebuilds a kernel from a `Pinned`, in the order of `_words`."""
+    """Emit the code that rebuilds a kernel from a `Pinned`, in the order of `_write`."""
     context, builder = unboxer.context, unboxer.builder
     word = context.get_value_type(types.int64)
     cursor = builder.bitcast(unboxer.pyapi.long_as_voidptr(address), word.as_pointer())
@@ -52,14 +52,14 @@ def unbox(kernel_type: Any, address: Any, unboxer: Any) -> Any:
         return value
 
     def read_array(member: Any) -> Any:
-        array = context.make_array(member)(context, builder)
-        data = builder.inttoptr(take(), array.data.type)
+        view = context.make_array(member)(context, builder)
+        data = builder.inttoptr(take(), view.data.type)
         shape = [take() for _ in range(member.ndim)]
         strides = [word(member.dtype.bitwidth // 8 if member.dtype != types.boolean else 1)]
         for length in reversed(shape[1:]):
             strides.insert(0, builder.mul(strides[0], length))
-        populate_array(array, data, shape, strides, itemsize=strides[-1], meminfo=None)
-        return array._getvalue()
+        populate_array(view, data, shape, strides, itemsize=strides[-1], meminfo=None)
+        return view._getvalue()
 
     def read(member: Any) -> Any:
         if isinstance(member, types.BaseTuple):

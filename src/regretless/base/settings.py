@@ -6,6 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from regretless.base.errors import InputError
+
 signature = functools.lru_cache(256)(inspect.signature)
 
 
@@ -20,7 +22,11 @@ class Configured:
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         self = super().__new__(cls)
-        given = signature(cls.__init__).bind_partial(self, *args, **kwargs)
+        try:
+            given = signature(cls.__init__).bind_partial(self, *args, **kwargs)
+        except TypeError as error:
+            allowed = ", ".join(list(signature(cls.__init__).parameters)[1:])
+            raise InputError(f"{cls.__name__} takes only {allowed}: {error}") from None
         given.apply_defaults()  # so that a later release may change a default
         self.settings = {}
         for name, value in list(given.arguments.items())[1:]:

@@ -1,6 +1,7 @@
 """Find the table in a file: its header under any titles, and its last row above any notes."""
 
 import re
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from regretless.base.errors import InputError
 from regretless.files.cells import Cells
 from regretless.files.kinds import BLANK, DATE, GARBLED, NUMBER, WORD
 from regretless.files.roles import label_word
-from regretless.files.table import quoted
+from regretless.files.table import folded, quoted
 
 HEAD_ROWS = 200  # the header is looked for among these
 _SUMMARY = re.compile(
@@ -25,11 +26,14 @@ class Layout:
     lines: np.ndarray
 
 
-def find_layout(cells: Cells, header_line: int | None) -> Layout:
+def find_layout(cells: Cells, header_line: int | None, asked: Set[str] = frozenset()) -> Layout:
+    """`asked` are the folded names of columns that the caller expects."""
     if not len(cells):
         raise InputError(f"{cells.source} is empty")
     if header_line is None:
         header, first = _find_header(cells)
+        if header is None and _names_columns(cells.row_text(first), asked):
+            header, first = first, first + 1
     elif header_line == 0:
         header, first = None, 0
     else:
@@ -44,6 +48,12 @@ def find_layout(cells: Cells, header_line: int | None) -> Layout:
     if top := first if header is None else header:
         cells.note(f"skipped what is above line {cells.lines[top]}")
     return body(cells, names, first, _end_of_data(cells, first, len(names)))
+
+
+def _names_columns(row: Sequence[str], asked: Set[str]) -> bool:
+    """Whether a row of numbers is a header, as with edges numbered 1, 2, 3."""
+    names = [folded(text) for text in row if text]
+    return len(asked) > 1 and asked <= set(names) and len(set(names)) == len(names)
 
 
 def row_on_line(cells: Cells, line: int) -> int:

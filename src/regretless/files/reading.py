@@ -52,7 +52,7 @@ def read_table(
     content = load(path, separator, sheet)
     if isinstance(content, Cells):
         asked = {folded(str(name)) for name in (*(columns or ()), *required)}
-        given = _text_columns(content, find_layout(content, line), mark, asked)
+        given = _text_columns(content, find_layout(content, line, asked), mark, asked)
     else:
         given = typed_columns(list(content), list(content.values()), source_name(path))
     table = assemble(given, columns, required)

@@ -165,9 +165,8 @@ def _is_counter(head: np.ndarray, names: Sequence[str], column: int) -> bool:
     steps = np.diff(head)
     if column == 0 and (steps >= 0).all() and all(map(_is_packed_date, head)):
         return True
-    enough = (
-        len(head) == FIRST_ROWS and head[0] in (0, 1) if column else len(head) >= _SHORTEST_COUNT
-    )
+    signs = (column == 0) + (head[0] in (0, 1)) + (len(head) == FIRST_ROWS)
+    enough = signs >= 2 and len(head) >= _SHORTEST_COUNT
     return bool(enough and (steps == 1).all() and head[0] == np.floor(head[0]))
 
 

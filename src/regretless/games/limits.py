@@ -54,7 +54,7 @@ class Limits:
         if self.declared:
             return (
                 f"the {self.noun} {loss!r} is outside the range [{self.low:g}, {self.high:g}]; "
-                "state the true range (loss_range, --range), or use auto, which needs none"
+                "state the true range (loss_range, --range), or use auto with none"
             )
         if loss < self.actions.least_loss:
             return f"the {self.noun} {loss!r} is negative, which a graph with cycles does not allow"

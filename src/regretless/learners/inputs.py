@@ -11,18 +11,21 @@ from regretless.base import checks
 from regretless.base.arrays import Flags, Floats
 from regretless.base.errors import InputError
 from regretless.files.table import some
+from regretless.games.feedback import Draw
 
 
 class Inbox:
     """Copies losses to the start of a buffer. The common forms take the shortest path."""
 
-    def __init__(self, buffer: Floats) -> None:
+    def __init__(self, buffer: Floats, draw: Draw | None) -> None:
+        """With a `draw`, losses are those of its action. Otherwise there is one a coordinate."""
+        self._draw = draw
         self._buffer, self._length = buffer, len(buffer)
         self._cells: Any = buffer.data
         self._pack = struct.Struct(f"{len(buffer)}d").pack_into
 
     def take(self, losses: Any, count: int, names: Sequence[str] | None) -> None:
-        """`count` losses: in order, or all of them by name from a dict or a pandas Series."""
+        """`count` losses: in order, or by name from a dict or a pandas Series."""
         try:
             if type(losses) is np.ndarray:  # a view takes only float64 of the right shape
                 if count == 1 == losses.ndim:
@@ -40,9 +43,14 @@ class Inbox:
                 return
         except (ValueError, TypeError, struct.error):
             pass
-        if hasattr(losses, "keys") and count == self._length:
-            losses = by_name(losses, names)
+        if hasattr(losses, "keys"):
+            losses = by_name(losses, self._wanted(names))
         self._buffer[:count] = _numbers(losses, count)
+
+    def _wanted(self, names: Sequence[str] | None) -> Sequence[str] | None:
+        if self._draw is None or names is None:
+            return names
+        return [names[i] for i in self._draw.action[: self._draw.size()]]
 
 
 def by_name(values: Any, names: Sequence[str] | None) -> Any:
@@ -58,7 +66,7 @@ def by_name(values: Any, names: Sequence[str] | None) -> Any:
 
 def _numbers(losses: Any, count: int) -> np.ndarray:
     try:
-        values = np.asarray(losses)
+        values = np.ma.filled(losses * 1.0, np.nan) if np.ma.isMA(losses) else np.asarray(losses)
         if values.dtype.kind == "O":  # such as fractions, or None for a missing loss
             values = values.astype(np.float64)
     except (TypeError, ValueError, OverflowError):
@@ -76,6 +84,10 @@ def mask(available: Any, dimension: int, names: Sequence[str] | None) -> Flags:
     """Which coordinates may be used, from a mask, their indices or their names."""
     if isinstance(available, str | numbers.Number) or not np.iterable(available):
         raise InputError(f"available must be a list of indices or names, not {available!r}")
+    if hasattr(available, "keys") and set(map(type, dict(available).values())) <= {bool, np.bool_}:
+        available = [key for key, is_open in dict(available).items() if is_open]
+    elif isinstance(available, dict):
+        raise InputError("available, as a dict, must give True or False for each name")
     items = list(available)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != dimension:
@@ -88,4 +100,6 @@ def mask(available: Any, dimension: int, names: Sequence[str] | None) -> Flags:
             raise InputError(f"available has the unknown name {item!r}")
         index = places[item] if isinstance(item, str) else item
         flags[checks.whole("an index in available", index, 0, dimension - 1)] = True
+    if flags.sum() < len(items):
+        raise InputError("available repeats a choice; a mask must hold True and False, not 1 and 0")
     return flags

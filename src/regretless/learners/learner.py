@@ -83,7 +83,9 @@ class Learner(Saveable):
         )
         self._rounds = self.player.rounds.data
         self._last_round = self.horizon or 2**62
-        self._inbox = inputs.Inbox(self.player.observed)
+        self._inbox = inputs.Inbox(
+            self.player.observed, None if self.feedback == "full" else self._open.draw
+        )
         summed = self.feedback == "bandit" and (actions.most_ones > 1 or not actions.equal_sizes)
         self._has_sums = summed or self.limits.per_action
         self._loss_count = {"full": dimension, "semi": 0, "bandit": 1}[self.feedback]  # 0: varies

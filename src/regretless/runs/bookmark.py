@@ -1,12 +1,15 @@
 """Tell which rows of a table a job has not counted yet.
 
-Labels that sort, such as dates, decide. Otherwise the numbers in the last rows do.
+Labels that sort, such as dates, decide. Otherwise the numbers do: the job looks for the last rows
+that it counted, and weighs each match by how unlikely it is to be chance.
 """
 
 import bisect
 import itertools
 import logging
-from dataclasses import dataclass
+import math
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,8 +19,13 @@ from regretless.base.errors import InputError
 from regretless.files.table import Table, quoted
 
 _log = logging.getLogger("regretless")
-_KEPT = 64  # rows at each end whose fingerprints are kept
-_CONVINCING = 8  # fewer equal rows than this may be chance
+_KEPT = 64  # rows at each end whose marks are kept
+_CONVINCING = 12  # bits of evidence, beyond those spent on searching the table
+_MISMATCH = 3  # bits that each unequal row takes away
+_RELABELLED = 8  # equal rows that outweigh another label
+
+#: A row's fingerprint, and the bits of evidence in finding it again.
+Mark = tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -29,27 +37,31 @@ class Bookmark:
     repeats: int = 0  # how many counted rows have that key
     label: str | None = None  # that row's label, as written
     place: int = 0  # how far into the last table the job got
-    head: tuple[int, ...] = ()  # fingerprints of that table's first rows
-    tail: tuple[int, ...] = ()  # and of the last rows counted
+    head: tuple[Mark, ...] = ()  # the first rows ever counted
+    tail: tuple[Mark, ...] = ()  # and the last
 
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Bookmark":
         rows, repeats, place = (checks.whole(k, saved[k], 0) for k in ("rows", "repeats", "place"))
-        head, tail = (tuple(checks.whole(k, x, 0) for x in saved[k]) for k in ("head", "tail"))
+        head, tail = (
+            tuple((checks.whole(k, a, 0), checks.whole(k, b, 0)) for a, b in saved[k][-_KEPT:])
+            for k in ("head", "tail")
+        )
         key = None if saved["key"] is None else tuple(saved["key"])
         return cls(rows, key, repeats, saved["label"], place, head, tail)
 
     def first_new(self, table: Table) -> int:
         """The index of the first row not yet counted. Give the columns in the job's own order."""
-        if not self.rows:
+        if not self.tail:
             return 0
         prints, keys = _fingerprints(table.values), table.label_keys()
-        if keys and self.key and _kinds(keys[0]) == _kinds(self.key) and _ascending(table, keys):
+        if keys and self.key and comparable(keys[0], self.key) and _ascending(table, keys):
             start = self._by_key(table, keys, prints)
         else:
-            start = self._by_content(table, prints)
+            start = self._by_content(table, prints) or 0
         if start:
-            _log.info("%s of %s rows were counted before.", f"{start:,}", f"{len(table):,}")
+            counts = f"{start:,} of {len(table):,}"
+            _log.info("%s rows are no later than the last one counted, and are skipped.", counts)
         return start
 
     def after(self, table: Table, start: int, stop: int) -> "Bookmark":
@@ -59,71 +71,96 @@ class Bookmark:
         keys = table.label_keys()
         key = keys[stop - 1] if keys and _ascending(table, keys) else None
         repeats = keys[start:stop].count(key) if keys and key else 0
-        fresh = _fingerprints(table.values[max(start, stop - _KEPT) : stop]).tolist()
-        return Bookmark(
-            rows=self.rows + stop - start,
+        return replace(
+            self.passing(table.values[start:stop]),
             key=key,
             repeats=repeats + (self.repeats if key == self.key else 0),
             label=None if table.labels is None else str(table.labels[stop - 1]),
             place=stop,
-            head=tuple(_fingerprints(table.values[: min(stop, _KEPT)]).tolist()),
-            tail=(*self.tail, *fresh)[-_KEPT:],
         )
+
+    def passing(self, rows: np.ndarray) -> "Bookmark":
+        """The bookmark once these rows are counted, without a word of their table."""
+        head = (*self.head, *_marks(rows[: _KEPT - len(self.head)]))
+        tail = (*self.tail, *_marks(rows[-_KEPT:]))[-_KEPT:]
+        return replace(self, rows=self.rows + len(rows), head=head, tail=tail)
 
     def _agreement(self, prints: np.ndarray, end: int) -> np.ndarray:
         """Which of the rows before `end` equal the last rows counted."""
         count = min(end, len(self.tail))
-        return prints[end - count : end] == np.array(self.tail[len(self.tail) - count :])
+        return prints[end - count : end] == [mark for mark, _ in self.tail[-count:]]
 
     def _by_key(self, table: Table, keys: list[Any], prints: np.ndarray) -> int:
         low, high = bisect.bisect_left(keys, self.key), bisect.bisect_right(keys, self.key)
-        if low == high:
-            dated = any(isinstance(part, str) for part in keys[0])
-            if low < len(keys) or dated or np.isin(prints[[0, -1]], self.head + self.tail).any():
-                return low
-        else:
-            latest = min(high, low + self.repeats)
-            for end in range(latest, low if low == 0 else latest - 1, -1):
-                if self._agreement(prints, end).all():
-                    return end
-            if self._agreement(prints, latest).any():
-                _log.info("Some rows have changed since they were counted; they stay as they were.")
-                return latest
-            if low == 0 and max(high, self.repeats) > 1:
-                return 0  # more rows under a label that many rows share
+        if low == high < len(keys):
+            return low
+        end, shared = min(high, low + self.repeats), max(high - low, self.repeats) > 1
+        if low < high and self._agreement(prints, end).all():
+            return end
+        dated = any(re.match(r"\d{4}-", str(part)) for part in keys[0])
+        if low < high and dated and (low > 0 or not shared):
+            return _revised(end)
+        if (found := self._by_content(table, prints)) is not None:
+            return found
+        if low == 0 < high and shared:
+            return 0  # more rows under a label that many rows share
         raise InputError(
             f"{table.source}: the state has counted rows up to {quoted(self.label)}, and this file "
             "has other numbers under labels no later than that; give new rows later labels, or "
             "use a new state file"
         )
 
-    def _by_content(self, table: Table, prints: np.ndarray) -> int:
-        ends = (np.flatnonzero(prints == self.tail[-1]) + 1).tolist() if self.tail else []
-        for end in sorted(ends, key=lambda end: end != self.place):
-            agreement = self._agreement(prints, end)
-            if table.labels is None or self.label is None:
-                expected = end == self.place
-            else:
-                expected = str(table.labels[end - 1]) == self.label
-            if agreement.all() and (expected or len(agreement) >= _CONVINCING):
+    def _by_content(self, table: Table, prints: np.ndarray) -> int | None:
+        """None if no row is recognised."""
+        rows, expected = len(prints), [self.place]
+        by_text = self.key is None and self.label is not None and table.labels is not None
+        if by_text:
+            labels = enumerate(map(str, () if table.labels is None else table.labels), 1)
+            expected = [end for end, label in labels if label == self.label]
+        for end in sorted(expected, key=lambda end: end != self.place):
+            if end <= rows and self._agreement(prints, end).all():
                 return end
-        shared = min(len(prints), len(self.head), _CONVINCING)
-        if table.labels is None:
-            seen = shared > 1 and prints[:shared].tolist() == list(self.head[:shared])
-        else:
-            same_start = shared == _CONVINCING and prints[:shared].tolist() == [*self.head[:shared]]
-            seen = same_start or self.label in map(str, table.labels)
-        if seen:
-            raise InputError(
-                f"{table.source} holds rows that the state has counted, but not the last of them "
-                "as they were, so its new rows cannot be told apart; restore those rows, or use a "
-                "new state file"
-            )
-        return 0
+        needed = _CONVINCING + math.log2(rows)
+        (evidence, matches), (at_start, _) = (_aligned(prints, m) for m in (self.tail, self.head))
+        if by_text and not expected:
+            evidence[matches < _RELABELLED] = 0
+        ends = np.flatnonzero(evidence >= needed)
+        for end in ends[np.argsort(-evidence[ends], kind="stable")].tolist():
+            if rows < end <= self.rows:
+                return rows
+            if end == rows or (end < rows and prints[end - 1] == self.tail[-1][0]):
+                return end if self._agreement(prints, end).all() else _revised(end)
+        from_the_start = at_start[len(self.head)] >= needed
+        if from_the_start and not len(ends) and rows <= self.rows - len(self.tail):
+            return rows  # an older copy, which stops before the last rows counted
+        if not (len(ends) or from_the_start or (by_text and expected)):
+            return None
+        raise InputError(
+            f"{table.source} holds rows that the state has counted, but not the last of them as "
+            "it was, so its new rows cannot be told apart; restore that row, give the rows dates, "
+            "or use a new state file"
+        )
 
 
-def _kinds(key: tuple[Any, ...]) -> list[bool]:
-    return [isinstance(part, str) for part in key]
+def _revised(start: int) -> int:
+    _log.info("Some rows have changed since they were counted; they stay as they were.")
+    return start
+
+
+def _aligned(prints: np.ndarray, marks: tuple[Mark, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """The evidence that the marks end just before each row, or past the table, and the matches."""
+    evidence, matches = np.zeros((2, len(prints) + len(marks) + 1))
+    for distance, (mark, bits) in enumerate(reversed(marks), 1):
+        equal = prints == mark
+        count = int(equal.sum())
+        worth = bits if count < 2 else min(bits, math.log2(len(prints) / count))
+        evidence[distance : distance + len(prints)] += np.where(equal, worth, -_MISMATCH)
+        matches[distance : distance + len(prints)] += equal
+    return evidence, matches
+
+
+def comparable(key: Any, other: Any) -> bool:
+    return [isinstance(part, str) for part in key] == [isinstance(part, str) for part in other]
 
 
 def _ascending(table: Table, keys: list[Any]) -> bool:
@@ -132,6 +169,17 @@ def _ascending(table: Table, keys: list[Any]) -> bool:
     if all(before >= after for before, after in itertools.pairwise(keys)):
         raise InputError(f"{table.source} runs newest first, and --state needs oldest first")
     return False
+
+
+def _marks(rows: np.ndarray) -> list[Mark]:
+    """A 0 or a 1 is worth one bit, and any other number about two for each of its digits."""
+
+    def worth(value: float) -> int:
+        digits = re.sub(r"e.*|\D", "", f"{value:.6g}").strip("0")
+        return 1 if value in (0, 1) else 2 * len(digits)
+
+    bits = [sum(map(worth, row)) for row in rows[:, :32].tolist()]
+    return list(zip(_fingerprints(rows).tolist(), bits, strict=True))
 
 
 def _fingerprints(values: np.ndarray) -> np.ndarray:

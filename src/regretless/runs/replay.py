@@ -66,7 +66,10 @@ def checked(learner: Learner, table: Table) -> Table:
         table = table.select(learner.names)
     wanted, found = learner.actions.dimension, table.values.shape[1]
     if found != wanted:
-        raise InputError(f"the learner needs {wanted} columns of losses, and the table has {found}")
+        aside = f" ({table.label_name!r} labels the rows)" if table.label_name else ""
+        raise InputError(
+            f"the learner needs {wanted} columns of losses, and the table has {found}{aside}"
+        )
     if learner.horizon is not None and learner.rounds + len(table) > learner.horizon:
         raise learner.past_horizon(len(table))
     if len(table):

@@ -17,7 +17,7 @@ from regretless.files.table import Table, some
 from regretless.games.actions.action_set import ActionSet
 from regretless.games.actions.experts import Experts
 from regretless.learners import catalogue
-from regretless.learners.learner import Learner
+from regretless.learners.learner import UNIT_RANGE, Learner
 from regretless.learners.saving import malformed
 from regretless.runs.jobs import Job
 from regretless.runs.ledger import Ledger, empty_ledger
@@ -76,7 +76,9 @@ def replay_job(
         job.players = _new_learners(request, table)
     with malformed(state or ""):
         learners: list[Learner] = list(job.players.values())
-        names, mirror = learners[0].names or (), _mirror(learners) if options["gains"] else None
+        # Gains are reflected within their range, so that the losses have that range too.
+        mirror = sum(options["range"] or UNIT_RANGE) if options["gains"] else None
+        names = learners[0].names or ()
         ledgers = [_ledger(job, learner) for learner in learners]
     whole, table = table, table.select(names)
     if request.columns is None and (unused := set(whole.names or ()) - set(table.names or ())):
@@ -158,12 +160,6 @@ def _ledger(job: Job, learner: Learner) -> Ledger:
         ledger.totals[:] = learner.actions.vector("totals", job.totals["columns"])
         ledger.paid[0] = checks.real("loss", job.totals["paid"][learner.name], -math.inf)
     return ledger
-
-
-def _mirror(learners: Sequence[Learner]) -> float:
-    """Gains are reflected within their range, if there is one, so that losses keep that range."""
-    ranged = [learner.limits for learner in learners if learner.limits.declared]
-    return ranged[0].low + ranged[0].high if ranged else 0.0
 
 
 def _as_losses(gains: Table, mirror: float, learners: Sequence[Learner]) -> Table:

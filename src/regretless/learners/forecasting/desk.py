@@ -82,12 +82,11 @@ class Desk(NamedTuple):
     def load(self, forecasts: Floats, mask: Floats) -> int:
         row, low, high = self.row, np.inf, -np.inf
         for k in range(len(forecasts)):
-            value = forecasts[k]
-            present = (value == value) & (mask[k] >= LEAST_AWAKE)
-            row.forecasts[k] = value if present else 0.0
-            row.awake[k] = mask[k] * present
-            low = min(low, value if present else np.inf)
-            high = max(high, value if present else -np.inf)
+            value, awake = forecasts[k], mask[k]
+            value = value if awake >= LEAST_AWAKE else np.nan
+            low, high = value if value < low else low, value if value > high else high
+            row.forecasts[k] = value if value == value else 0.0
+            row.awake[k] = awake if value == value else 0.0
         row.issued[1], row.issued[2] = low, high
         if low > high:
             return NO_FORECAST

@@ -2,11 +2,12 @@
 
 The state stands at the last known outcome. Later rows are forecast afresh by each run, and are
 counted once their outcomes are there, so split runs equal an unbroken one. An earlier row with no
-outcome stays open, and is learnt from late.
+outcome stays open, and is learnt from late. So does a forecast row that a later file passes over.
 """
 
 import dataclasses
 import logging
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,7 +22,7 @@ from regretless.files.table import Table, folded, some
 from regretless.learners.forecasting.combiner import Combiner
 from regretless.learners.forecasting.rules import JOINABLE, rule_name
 from regretless.learners.saving import malformed
-from regretless.runs.bookmark import Bookmark
+from regretless.runs.bookmark import Bookmark, comparable
 from regretless.runs.forecasting.combination import Combination
 from regretless.runs.forecasting.combine import carry_on
 from regretless.runs.forecasting.scores import AVERAGE, add_up, no_sums
@@ -67,6 +68,7 @@ class _Memory:
     awaited: dict[int, str | None] = dataclasses.field(default_factory=dict)  # labels by row
     had_gaps: bool = False  # if so, outcomes may change, and cannot tell rows apart
     by_forecasts: Bookmark = dataclasses.field(default_factory=Bookmark)
+    ahead: list[list[Any]] = dataclasses.field(default_factory=list)  # see `_catch_up`
 
     @classmethod
     def from_json(cls, saved: dict[str, Any], combiners: Sequence[Combiner]) -> "_Memory":
@@ -81,6 +83,10 @@ class _Memory:
             {checks.whole("a row", row, 0): label for row, label in saved["awaited"]},
             bool(saved["had_gaps"]),
             Bookmark.from_json(saved["by_forecasts"]),
+            [
+                [str(label), [*key], [None if x is None else float(x) for x in forecasts]]
+                for label, key, forecasts in saved["ahead"]
+            ],
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -172,6 +178,7 @@ def _move_on(job: Job, memory: _Memory, sheet: Sheet) -> tuple[int, list[int]]:
     full = dataclasses.replace(bare, values=np.column_stack([forecasts, sheet.outcomes]))
     start = memory.by_forecasts.first_new(bare) if memory.had_gaps else job.bookmark.first_new(full)
     offset, stop = job.bookmark.rows - start, max(start, sheet.known())
+    most = max(_MOST_AWAITED, 2 * next(iter(job.players.values())).block)
     labels = [None] * stop if sheet.table.labels is None else [*map(str, sheet.table.labels[:stop])]
     for key, label in list(memory.awaited.items()):
         same_label = (row for row in range(start) if label is not None and labels[row] == label)
@@ -183,7 +190,7 @@ def _move_on(job: Job, memory: _Memory, sheet: Sheet) -> tuple[int, list[int]]:
             ):
                 del memory.awaited[key]
                 break
-    most = max(_MOST_AWAITED, 2 * next(iter(job.players.values())).block)
+    offset += _catch_up(job, memory, sheet, start, stop, most)
     gaps = np.flatnonzero(np.isnan(sheet.outcomes[start:stop]))[-most:].tolist()
     memory.awaited |= {offset + start + row: labels[start + row] for row in gaps}
     memory.awaited = dict(list(memory.awaited.items())[-most:])
@@ -191,6 +198,32 @@ def _move_on(job: Job, memory: _Memory, sheet: Sheet) -> tuple[int, list[int]]:
     job.bookmark = job.bookmark.after(full, start, stop)
     memory.by_forecasts = memory.by_forecasts.after(bare, start, stop)
     return start, gaps
+
+
+def _catch_up(job: Job, memory: _Memory, sheet: Sheet, start: int, stop: int, most: int) -> int:
+    """Open the rows that earlier runs forecast and this file passes over. Returns how many.
+
+    `memory.ahead` has the label, key and forecasts of each row beyond the last known outcome.
+    """
+    table, keys = sheet.table, sheet.table.label_keys()
+    if keys is None or table.labels is None or start == len(table):
+        return 0
+    ahead = [row for row in memory.ahead if comparable(row[1], keys[0])]
+    earlier = [row for row in ahead if tuple(row[1]) < keys[start]]
+    later = [row for row in ahead if tuple(row[1]) > keys[-1]]
+    passed, kept = (earlier, []) if stop > start else ([], earlier)
+    for label, _, forecasts in passed:
+        row = np.array(forecasts + [None] * (len(sheet.names) - len(forecasts)), np.float64)
+        for combiner in job.players.values():
+            memory.awaited[combiner.predict(row).id] = label
+        known = row[None, : memory.first_experts]
+        job.bookmark = job.bookmark.passing(np.append(known, [[np.nan]], axis=1))
+        memory.by_forecasts, memory.had_gaps = memory.by_forecasts.passing(known), True
+    for at in range(stop, min(len(table), stop + most)):
+        values = [None if math.isnan(x) else x for x in table.values[at].tolist()]
+        kept.append([str(table.labels[at]), [*keys[at]], values])
+    memory.ahead = (kept + later)[-most:]
+    return len(passed)
 
 
 def _learn_late(job: Job, memory: _Memory, sheet: Sheet, key: int, row: int) -> bool:
