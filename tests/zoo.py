@@ -78,6 +78,8 @@ COMBINATORIAL = {
     "ftpl-listed-semi": on("FTPL", listed, "semi"),
     "auto-paths-full": on("auto", roads),
     "auto-subsets-semi": on("auto", subsets, "semi"),
+    "auto-no-projection-full": on("auto", lambda: rl.Product(roads(cyclic=True), trees())),
+    "auto-no-projection-semi": on("auto", lambda: rl.Product(roads(cyclic=True), trees()), "semi"),
     "auto-paths-bandit": on("auto", roads, "bandit"),
 }
 LEARNERS = EXPERTS | BANDITS | COMBINATORIAL

@@ -46,7 +46,7 @@ def test_check_learner(name):
 def test_a_bad_cell_is_named_and_leaves_no_trace(name, bad):
     learner = LEARNERS[name]()
     table = losses_for(learner, 10)
-    frame = pd.DataFrame(table.copy(), columns=list("abcdefghi")[: table.shape[1]])
+    frame = pd.DataFrame(table.copy(), columns=list("abcdefghijklm")[: table.shape[1]])
     frame.loc[2, "b"] = bad
     message = "row 3, column 'b'" + (r".*\[0, 1\]" if np.isfinite(bad) else "")
     with pytest.raises(rl.InputError, match=message):

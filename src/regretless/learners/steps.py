@@ -5,10 +5,11 @@ import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from regretless.base.jit import bind, kernel
+from regretless.base.jit import bind, compiles, kernel
 from regretless.games.actions.action_set import ActionSet, Sampler
 from regretless.games.actions.experts import Experts
 from regretless.learners.player import Player
+from regretless.learners.saving import state_arrays
 
 #: How a step went. A status above FINE is a refusal, and BAD_LOSS + i blames the loss at i.
 LATE, FINE, PAST_HORIZON, BAD_LOSS = -1, 0, 1, 2
@@ -42,6 +43,8 @@ class Steps:
         step = learn if full else observe
         tie = functools.partial(bind, brief=isinstance(actions, Experts))
         self.learn = self._later("learn", lambda: tie(step, player, terms, like=(0,)))
+        if not compiles(player):  # a user's own code may fail half-way
+            self.learn = functools.partial(_all_or_nothing, step, player, terms)
         self.choose = self._later("choose", lambda: tie(choose, player, terms))
         self.choose_as_told = self._later(
             "choose_as_told", lambda: tie(choose_as_told, player, actions.sampler())
@@ -55,6 +58,16 @@ class Steps:
             return bound(*args)
 
         return first_call
+
+
+def _all_or_nothing(step: Any, player: Player, terms: Terms, count: int) -> int:
+    before = [(array, array.copy()) for array in state_arrays(player).values()]
+    try:
+        return step(player, terms, count)
+    except BaseException:
+        for array, saved in before:
+            array[...] = saved
+        raise
 
 
 def start(player: Player) -> None:

@@ -91,7 +91,8 @@ class Bookmark:
         return prints[end - count : end] == [mark for mark, _ in self.tail[-count:]]
 
     def _by_key(self, table: Table, keys: list[Any], prints: np.ndarray) -> int:
-        low, high = bisect.bisect_left(keys, self.key), bisect.bisect_right(keys, self.key)
+        key = self.key or ()
+        low, high = bisect.bisect_left(keys, key), bisect.bisect_right(keys, key)
         if low == high < len(keys):
             return low
         end, shared = min(high, low + self.repeats), max(high - low, self.repeats) > 1

@@ -12,7 +12,7 @@ import numpy as np
 
 from regretless.base.arrays import Flags, Floats, Ints, State
 from regretless.base.errors import InputError
-from regretless.base.jit import compiles, jit, kernel
+from regretless.base.jit import jit, kernel
 from regretless.base.numerics import copy
 from regretless.base.random import Random
 from regretless.games.actions.action_set import NoProjectionError, Sampler
@@ -27,7 +27,6 @@ from regretless.learners.combinatorial.ledger import Sighting, Watch, record
 from regretless.learners.combinatorial.mirror import Leader, leader
 from regretless.learners.combinatorial.perturbed import Resampling, noise_for, slips
 from regretless.learners.combinatorial.shaken import Resighting, Shaken, shaken
-from regretless.learners.decisions import Decision
 from regretless.learners.learner import ON_AVERAGE, Learner, Range
 
 # Past this many actions in a mixture, Frank-Wolfe can take tens of milliseconds a round.
@@ -202,7 +201,6 @@ class Adaptive(Learner):
             estimator = Resighting(estimator, resampling, chances, bold.slate.shares, net.safe.mean)
         blend = Blend(bold.slate, net.safe.mean, net.sampler)
         self._start(rule, blend, estimator, ones if partial and drawn else 0)
-        self._compiled = compiles(self.player)
 
     def _projected(self, signed: bool) -> SafetyNet:
         actions, limits, partial = self.actions, self.limits, self.feedback != "full"
@@ -237,13 +235,6 @@ class Adaptive(Learner):
     @property
     def bound_kind(self) -> str:
         return ON_AVERAGE if self._watch.drawn else super().bound_kind
-
-    def update(self, losses: Any, decision: Decision | int | None = None) -> None:
-        if self._compiled:
-            super().update(losses, decision)
-        else:
-            with self.all_or_nothing():  # a user's own best-action routine may fail
-                super().update(losses, decision)
 
     def _choose_among(self, available: Flags) -> None:
         """With no projection, keep what is open of a draw and mend it as cheaply as it seems."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from regretless.base.arrays import Flags
 from regretless.base.errors import InputError
-from regretless.base.jit import call, compiles
+from regretless.base.jit import call
 from regretless.games.actions.experts import Actions, Experts
 from regretless.learners import steps
 from regretless.learners.combinatorial import fallback
@@ -17,7 +17,6 @@ from regretless.learners.combinatorial.ftpl import FTPL
 from regretless.learners.combinatorial.leaders import TunedLearner
 from regretless.learners.combinatorial.scrible import Scrible
 from regretless.learners.combinatorial.thompson import POOL, fill_pool, imagine, thompson
-from regretless.learners.decisions import Decision
 from regretless.learners.learner import Learner, Range
 
 _MOST_FOR_EXP2 = 256  # coordinates. Past this, its d³ a round is slow and Scrible goes first.
@@ -65,7 +64,6 @@ class BanditAuto(Learner):
             parts = fallback.backed(rule, rule.pool, rule.receipt, self._reserve)
             self._backed, self.exact_mean = parts[0], self._reserve.exact_mean
             self._start(*parts, self.actions.dimension + 2)
-        self._compiled = compiles(self.player)
 
     def _first_reserve(self, loss_range: Range | None, adversary: str) -> TunedLearner | None:
         """The first that can play this set with a guarantee."""
@@ -85,13 +83,6 @@ class BanditAuto(Learner):
             return None
         rounds = self.horizon or self.rounds
         return fallback.backed_bound(self._backed.referee, self._reserve, rounds)
-
-    def update(self, losses: Any, decision: Decision | int | None = None) -> None:
-        if self._compiled:
-            super().update(losses, decision)
-        else:
-            with self.all_or_nothing():  # a user's own best-action routine may fail
-                super().update(losses, decision)
 
     def reseed(self, seed: int | None) -> None:
         with self.lock:
