@@ -112,6 +112,8 @@ def _layout(value: Any) -> Any:
         if not (flags.c_contiguous and flags.aligned and value.dtype.isnative):
             raise TypeError("compiled code takes only aligned arrays in C order")
         return np.ndarray, (value.dtype, value.ndim)
+    if isinstance(value, Prepared):
+        return value.layout
     if is_kernel(value):
         fields = tuple(map(_layout, value))
         return None if None in fields else (type(value), fields)
@@ -133,6 +135,20 @@ def compiles(value: object) -> bool:
     return _layout(value) is not None
 
 
+class Prepared:
+    """Stands for a kernel that goes into many calls, so that it is looked over only once."""
+
+    def __init__(self, kernel: Any) -> None:
+        self.kernel, self.layout = kernel, _layout(kernel)
+        self.pinned = self.layout and pinning.Pinned(kernel)
+
+
+def _passed(value: Any) -> Any:
+    if isinstance(value, Prepared):
+        return value.pinned
+    return pinning.Pinned(value) if is_kernel(value) else value
+
+
 def bind(
     function: Callable[..., Any], *fixed: Any, like: tuple[Any, ...] = (), brief: bool = False
 ) -> Any:
@@ -142,9 +158,10 @@ def bind(
     """
     layouts = tuple(map(_layout, (*fixed, *like)))
     if None in layouts or numba.config.DISABLE_JIT:
-        return functools.partial(function, *fixed)
-    pinned = [pinning.Pinned(value) if is_kernel(value) else value for value in fixed]
-    return functools.partial(_machine_code(function, layouts, brief).entry_point, *pinned)
+        plain = (value.kernel if isinstance(value, Prepared) else value for value in fixed)
+        return functools.partial(function, *plain)
+    entry = _machine_code(function, layouts, brief).entry_point
+    return functools.partial(entry, *map(_passed, fixed))
 
 
 def call(function: Callable[..., Any], *args: Any) -> Any:

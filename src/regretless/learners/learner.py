@@ -81,6 +81,7 @@ class Learner(Saveable):
             np.zeros(dimension),
             np.zeros(dimension),
         )
+        self._state: dict[str, np.ndarray] = {}
         self._rounds = self.player.rounds.data
         self._last_round = self.horizon or 2**62
         self._inbox = inputs.Inbox(
@@ -305,7 +306,8 @@ class Learner(Saveable):
         )
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        return state_arrays(self.player)
+        self._state = self._state or state_arrays(self.player)
+        return self._state
 
     def _notes(self) -> dict[str, Any]:
         return {

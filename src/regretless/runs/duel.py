@@ -9,7 +9,8 @@ import numpy as np
 
 from regretless.base.arrays import Floats
 from regretless.base.errors import InputError
-from regretless.base.jit import bind, call, compiles
+from regretless.base.isolation import Isolation
+from regretless.base.jit import Prepared, bind, call, compiles
 from regretless.base.random import Random, seeded
 from regretless.files.table import Table
 from regretless.games.adversaries.adversary import ADVERSARY_STREAM, Adversary, Dealer
@@ -54,36 +55,52 @@ class Duel:
 
     def play(self, seeds: Sequence[int]) -> Floats:
         """The regret and the bound (NaN for none) of each seed's game."""
-        learner = self.learner()
-        ledger, losses = (
-            empty_ledger(learner.actions.dimension),
-            np.zeros(learner.actions.dimension),
-        )
-        reusable = compiles(learner.player)
-        arrays = [*learner._arrays().values(), *ledger]
-        opening, start = [array.copy() for array in arrays], bind(steps.start, learner.player)
-        results = np.empty((len(seeds), 2))
+        results, seat = np.empty((len(seeds), 2)), None
         for seed, result in zip(seeds, results, strict=True):
-            for array, saved in zip(arrays, opening, strict=True):
-                array[...] = saved  # making a new learner would hold the GIL far longer
-            learner = learner if reusable else self.learner(seed)
-            learner.reseed(seed)
-            if reusable:
-                start()
-            random = seeded(seed, ADVERSARY_STREAM)
-            dealer = self.adversary.dealer(self.horizon, random)
-            call(_play, learner.player, learner.turn, dealer, random, ledger, losses, self.horizon)
-            best, bound = ledger.totals[learner.actions.best(ledger.totals)].sum(), learner.bound
-            result[:] = ledger.paid[0] - best, np.nan if bound is None else bound
+            if seat is None or not seat.reusable:
+                seat = _Seat(self.learner(seed))
+            result[:] = seat.play(self.adversary, self.horizon, seed)
         return results
+
+
+class _Seat:
+    """A learner that is wound back for each game. A new one would hold the GIL far longer."""
+
+    def __init__(self, learner: Learner) -> None:
+        self.learner, self.reusable = learner, compiles(learner.player)
+        self.ledger = empty_ledger(learner.actions.dimension)
+        arrays = [*learner._arrays().values(), *self.ledger]
+        self.opening = [(array, array.copy()) for array in arrays]
+        self.start = bind(steps.start, learner.player, brief=True)
+        self.isolation, losses = Isolation(), np.zeros(learner.actions.dimension)
+        player = self.isolation.twin(learner.player) if self.reusable else learner.player
+        self.losses, ledger = self.isolation.twin(losses), self.isolation.twin(self.ledger)
+        self.kernels = [*map(Prepared, (player, learner.turn, ledger))]
+
+    def play(self, adversary: Adversary, rounds: int, seed: int) -> tuple[float, float]:
+        learner, (paid, totals) = self.learner, self.ledger
+        for array, saved in self.opening:
+            array[...] = saved
+        learner.reseed(seed)
+        if self.reusable:
+            self.start()
+        random = seeded(seed, ADVERSARY_STREAM)
+        dealing = map(Isolation().twin, (adversary.dealer(rounds, random), random))
+        self.isolation.copy_in()
+        call(_play, *self.kernels, *dealing, self.losses, rounds)
+        self.isolation.copy_out()
+        bound = learner.bound
+        return paid[0] - totals[
+            learner.actions.best(totals)
+        ].sum(), np.nan if bound is None else bound
 
 
 def _play(
     player: Player,
     turn: Turn,
+    ledger: Ledger,
     dealer: Dealer,
     random: Random,
-    ledger: Ledger,
     losses: Floats,
     rounds: int,
 ) -> None:

@@ -23,7 +23,7 @@ from regretless.runs.simulation import Row, Simulation
 _log = logging.getLogger("regretless")
 _MOST_SEEDS = 10**7
 _MOST_BATCHES = 256  # of one duel
-_BATCH_CELLS = 500_000  # losses dealt, below which a batch is not worth sending
+_BATCH_CELLS = 1_000_000  # losses dealt, below which a batch is not worth sending
 
 
 def simulate(

@@ -41,11 +41,12 @@ class RankSet(Adversary):
     def __init__(self, experts: Actions, ranks: str | Iterable[int]) -> None:
         self.actions = as_experts(experts, "An adversary by ranks")
         self.ranks = parse_ranks(ranks, self.actions.dimension)
+        self._in_set = np.isin(np.arange(self.actions.dimension) + 1, self.ranks)
         self.name = ranks if isinstance(ranks, str) else ",".join(map(str, self.ranks))
 
     def dealer(self, horizon: int, random: Random) -> RankDealer:
         order = np.arange(self.actions.dimension)
-        return RankDealer(np.isin(order + 1, self.ranks), order, np.zeros(len(order)))
+        return RankDealer(self._in_set, order, np.zeros(len(order)))
 
 
 class CombAdversary(RankSet):
