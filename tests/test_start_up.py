@@ -43,3 +43,8 @@ def test_only_the_first_run_compiles_and_no_run_needs_to(tmp_path):
     )
     assert first.stdout == second.stdout == read_only.stdout == uncompiled.stdout
     assert 1 < float(first.stdout) < 1.3
+
+
+def test_an_output_that_takes_only_ascii():
+    code = "from regretless.cli.main import main; main(['replay', '--example', 'polls'])"
+    assert "you_gov" in python(code, PYTHONIOENCODING="ascii").stdout

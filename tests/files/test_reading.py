@@ -310,3 +310,18 @@ def test_real_files_match_polars(shared):
             table, frame = read_table(path), pl.read_csv(path, infer_schema_length=None)
             assert (table.label_name, *table.names) == tuple(frame.columns)
             same(table, frame[:, 1:].to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        ("Δload,météo,東京", "utf-8"),
+        ("−5,Москва,°C", "utf-8"),
+        ("µ,Größe,€", "cp1252"),
+        ("€,année,São", "cp1252"),
+        ("Δload,météo,東京", "utf-16"),
+    ],
+)
+def test_unusual_names_survive_decoding(tmp_path, names, encoding):
+    (tmp_path / "t.csv").write_bytes(f"{names}\n0.5,0.25,0.75\n".encode(encoding))
+    assert read_table(tmp_path / "t.csv").names == tuple(names.split(","))

@@ -1,5 +1,6 @@
 """The `regretless` command. A command's module imports the library only when it runs."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -30,6 +31,8 @@ for place, (name, purpose) in enumerate(COMMANDS.items()):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 2 for bad input, 1 for any other failure."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot take every sign
+        sys.stdout.reconfigure(errors="replace")
     try:
         with console.notes_from_library():
             return app(arguments, exit_on_error=False, print_error=False) or 0

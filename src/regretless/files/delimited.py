@@ -35,8 +35,9 @@ def split_text(raw: bytes, source: str, separator: str | None) -> Cells:
 
 
 def _decode(raw: bytes, source: str) -> str:
+    # Judging by one character leaves the choice to what decodes: a header is too odd to rate.
     match = charset_normalizer.from_bytes(
-        raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
+        raw, steps=1, chunk_size=1, threshold=99.0, cp_isolation=["utf_8", "utf_16", "cp1252"]
     ).best()
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{source} is not CSV, Excel or Parquet: save it as CSV in UTF-8")
