@@ -7,8 +7,10 @@ and whatever loads is played with Numba's bounds checks on. Only our own errors 
 import contextlib
 import copy
 import faulthandler
+import io
 import os
 import random
+import shutil
 import sys
 import tempfile
 import time
@@ -27,7 +29,10 @@ from regretless.files.state import read_state, write_state
 from regretless.games.values import table
 from regretless.runs.checking import play_round
 
-SAVED = Path(__file__).parents[1] / "tests" / "saved"
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from keep_saved import FOLDER as SAVED
+from keep_saved import run_job
+
 NUMBERS = [0, -1, 1, 2, 3, 7, 0.5, -0.5, 1e-300, 1e300, -1e300, 2**63 - 1, -(2**63), 10**30]
 ODD = [None, True, "", "inf", "-inf", "nan", "Hedge", [], {}, [[]], [0], {"tuple": []}]
 
@@ -77,21 +82,27 @@ def main(seconds: float, seed: int) -> int:
     table._TIME_LIMIT = 1.0  # an edit may ask for a sound game that takes minutes to solve
     coins, tally = random.Random(seed), Counter()
     contents = [read_state(path) for path in sorted(SAVED.glob("*/*.json"))]
+    contents += [read_state(path) for path in sorted(SAVED.glob("*/jobs/*.json"))] * 4
     for path in SAVED.glob("*/*.json"):
         play(rl.load(path))  # compile before the clock starts
     path, end = Path(tempfile.mkdtemp(), "state.json"), time.monotonic() + seconds
     print("The current case is", path)
     while time.monotonic() < end:
         faulthandler.dump_traceback_later(90, exit=True)
-        write_state(path, damage(coins.choice(contents), coins))
+        write_state(path, damage(content := coins.choice(contents), coins))
         if coins.random() < 0.1:
             raw, at = path.read_bytes(), coins.randrange(path.stat().st_size)
             path.write_bytes(
                 raw[:at] + coins.randbytes(2) + raw[at + coins.choice([0, 2, 10**6]) :]
             )
         try:
-            play(rl.load(path))
-            tally["played"] += 1
+            if "command" in content:
+                shutil.copy(path, job := path.with_name("job.json"))
+                with contextlib.redirect_stderr(io.StringIO()):
+                    tally["refused" if run_job(content["command"], job, 25)[0] else "played"] += 1
+            else:
+                play(rl.load(path))
+                tally["played"] += 1
         except rl.RegretlessError:
             tally["refused"] += 1
         except Exception as error:

@@ -1,11 +1,17 @@
 """Save a file for each learner that has none yet. Never rewrite one: it stands for users' files."""
 
+import contextlib
+import io
+import json
+import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from zoo import COMBINERS, LEARNERS, losses_for
 
 import regretless as rl
+from regretless.cli.main import main
 from regretless.files.state import VERSION, read_state, write_state
 
 FOLDER = Path(__file__).parent / "saved"
@@ -40,6 +46,29 @@ def started(name):
     return combiner
 
 
+def run_job(command, state, days):
+    """Run a nightly job on a dated table. The last outcome is missing, and at first day 8's."""
+    table = np.random.default_rng(0).random((days, 4)).round(3).astype(str)
+    if command == "combine":
+        table[[7] * (days < 20) + [-1], 3] = ""
+    rows = [f"2024-01-{day:02},{','.join(row)}" for day, row in enumerate(table, 1)]
+    path = state.with_suffix(".csv")
+    path.write_text("\n".join(["date,a,b,c,y", *rows]))
+    options = ["--actual", "y"] if command == "combine" else ["--learner", "hedge"]
+    with contextlib.redirect_stdout(io.StringIO()) as out:
+        status = main([command, str(path), "--state", str(state), "--json", *options])
+    path.unlink()
+    return status, out.getvalue()
+
+
+def next_night(command, kept, folder):
+    """The rounds counted and the next weights, when the kept job gets ten more rows."""
+    status, out = run_job(command, Path(shutil.copy(kept, folder)), 25)
+    assert status == 0
+    (learner,) = (found := json.loads(out))["learners"].values()
+    return [found["rounds"], *learner["next_weights"].values()]
+
+
 if __name__ == "__main__":
     folder = FOLDER / f"version-{VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -47,3 +76,11 @@ if __name__ == "__main__":
         if not (path := folder / f"{name}.json").exists():
             (subject := started(name)).save(path)
             write_state(path, read_state(path) | {"expected": go_on(subject)})
+    (folder / "jobs").mkdir(exist_ok=True)
+    for command in ("replay", "combine"):
+        if not (path := folder / "jobs" / f"{command}.json").exists():
+            with tempfile.TemporaryDirectory() as scratch:
+                run_job(command, state := Path(scratch, "first.json"), 15)
+                shutil.copy(state, path)
+                expected = next_night(command, path, scratch)
+            write_state(path, read_state(path) | {"expected": expected})

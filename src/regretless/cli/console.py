@@ -91,7 +91,11 @@ def write(result: "Result", out: Path | None, report: Path | None) -> None:
 
 def show(result: "Result", as_json: bool) -> None:
     if as_json:
-        print(json.dumps(result.to_dict(), indent=2, allow_nan=False))
+        found = result.to_dict()
+        try:
+            print(json.dumps(found, indent=2, allow_nan=False))
+        except ValueError as error:
+            raise InputError("the result is not finite: is the saved state damaged?") from error
     else:
         from rich.console import Console
 

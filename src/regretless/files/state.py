@@ -22,7 +22,10 @@ def _checksum(text: str) -> str:
 
 
 def write_state(path: FilePath, content: dict[str, Any]) -> None:
-    text = _text(content)
+    try:
+        text = _text(content)
+    except ValueError as error:  # a file that could not be loaded must not replace one that can
+        raise InputError(f"{path} was not written, as the state is no longer finite") from error
     head = f'{{"format":"{FORMAT}","version":{VERSION},"sha256":"{_checksum(text)}"'
     with replacing(path) as stream:
         stream.write(f'{head},"content":{text}}}\n'.encode())

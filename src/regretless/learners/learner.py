@@ -318,7 +318,7 @@ class Learner(Saveable):
         }
 
     def _take_notes(self, notes: dict[str, Any]) -> None:
-        checks.whole("rounds", self.rounds, 0, self._last_round)
+        checks.whole("rounds", self.rounds, 0, self.horizon or 2**61)
         count, names = count_or_names("names", notes["names"] or self.actions.dimension)
         if count != self.actions.dimension:
             raise InputError("the names do not fit")

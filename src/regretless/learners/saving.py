@@ -136,7 +136,7 @@ def _numbers(array: np.ndarray) -> list[Any]:
     values = array.ravel().tolist()
     if np.isfinite(array).all():
         return values
-    return [value if math.isfinite(value) else str(value) for value in values]
+    return [str(value) if math.isinf(value) else value for value in values]
 
 
 def _public(name: str) -> Any:

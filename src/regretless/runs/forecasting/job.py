@@ -25,7 +25,7 @@ from regretless.learners.saving import malformed
 from regretless.runs.bookmark import Bookmark, comparable
 from regretless.runs.forecasting.combination import Combination
 from regretless.runs.forecasting.combine import carry_on
-from regretless.runs.forecasting.scores import AVERAGE, add_up, no_sums
+from regretless.runs.forecasting.scores import AVERAGE, LOSS, add_up, no_sums
 from regretless.runs.forecasting.sheet import Sheet, read_sheet
 from regretless.runs.jobs import Job
 
@@ -74,7 +74,8 @@ class _Memory:
     def from_json(cls, saved: dict[str, Any], combiners: Sequence[Combiner]) -> "_Memory":
         count = combiners[0].experts
         sums = np.array(saved["sums"], np.float64).reshape(len(combiners), *no_sums(count).shape)
-        if not np.isfinite(sums).all() or any(c.names != combiners[0].names for c in combiners):
+        sound = np.isfinite(sums).all() and sums[..., :LOSS].min() >= 0
+        if not sound or any(c.names != combiners[0].names for c in combiners):
             raise InputError("its scores do not fit")
         return cls(
             checks.whole("first_experts", saved["first_experts"], most=count),
