@@ -44,7 +44,8 @@ def one_of(name: str, value: Any, allowed: Collection[str]) -> str:
         return value
     nearest = difflib.get_close_matches(str(value).lower(), list(allowed), n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    raise InputError(f"{name} must be one of {', '.join(allowed)}, not {value!r}.{hint}")
+    choices = f"{'one of ' * (len(allowed) > 1)}{', '.join(allowed)}"
+    raise InputError(f"{name} must be {choices}, not {value!r}.{hint}")
 
 
 def horizon(value: Any) -> int:

@@ -108,6 +108,9 @@ def _shares(chart: Shares, ax: Axes) -> None:
     rounds, weights = np.asarray(chart.rounds)[kept], np.nan_to_num(chart.weights[kept])
     if len(rounds) == 1:
         rounds, weights = rounds + np.array([-0.5, 0.5]), weights.repeat(2, axis=0)
+    if weights.min(initial=0) >= 0 and weights.sum(axis=1).max(initial=0) > 1.5:
+        _bands(rounds, weights, chart.names, ax)
+        return
     heaviest = np.argsort(-np.abs(weights).sum(axis=0), kind="stable")[: len(PALETTE)]
     layers, names = list(weights[:, heaviest].T), [chart.names[i] for i in heaviest]
     if others := len(chart.names) - len(heaviest):
@@ -122,6 +125,21 @@ def _shares(chart: Shares, ax: Axes) -> None:
     ax.margins(0)
     _axes_labels(ax, "round", "weight")
     _legend(ax, handles[::-1], names[::-1])
+
+
+def _bands(rounds: np.ndarray, weights: np.ndarray, names: Sequence[str], ax: Axes) -> None:
+    """Where an action has many coordinates: a band for each of those that changed most."""
+    interest = weights.std(axis=0) + 1e-3 * weights.mean(axis=0)
+    shown = np.argsort(-interest, kind="stable")[:_MOST_BARS]
+    shown = shown[np.argsort(-weights[:, shown].mean(axis=0), kind="stable")]
+    extent = (rounds[0], rounds[-1], len(shown) - 0.5, -0.5)
+    style: Any = {"cmap": "Blues", "vmin": 0, "vmax": 1, "aspect": "auto", "interpolation": "none"}
+    ax.figure.colorbar(ax.imshow(weights[:, shown].T, extent=extent, **style), label="weight")
+    some = (
+        f"the {len(shown)} of {len(names):,} that changed most" if len(shown) < len(names) else ""
+    )
+    _axes_labels(ax, "round", some)
+    ax.set_yticks(range(len(shown)), [_short(names[i]) for i in shown], parse_math=False, size=8)
 
 
 def _bars(chart: Bars, ax: Axes) -> None:

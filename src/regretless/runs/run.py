@@ -85,8 +85,9 @@ class _Replays(Result):
                     Series(f"{run.name}: guarantee", ends, level, "dashed", colour_of=run.name)
                 )
         rounds = leader.earlier + leader.record.marks + 1
+        title = "Regret against its guarantee" if len(series) > len(curves) else "Regret"
         charts: list[Chart] = [
-            Lines("Regret against its guarantee", "round", "regret", series),
+            Lines(title, "round", "regret", series),
             Shares(f"Weights of {leader.name}", rounds, leader.record.marked_weights, leader.names),
         ]
         largest = max(np.abs(regret).max(initial=0) for _, _, regret in curves)
