@@ -241,7 +241,7 @@ class Learner(Saveable):
 
     def past_horizon(self, more: int = 1) -> InputError:
         return InputError(
-            f"{self.name} was made for {self.horizon:,} rounds, and this would take it to "
+            f"{self.name} was made for {self._last_round:,} rounds, and this would take it to "
             f"{self.rounds + more:,}; give it a longer horizon, or use auto without one, whose "
             "guarantee holds at every round"
         )
