@@ -17,6 +17,7 @@ LEARNERS = {
     "FollowTheLeader": rl.FollowTheLeader,
     "Minimax": lambda k: rl.Minimax(k, LONG),
 }
+OPERAS = {name: getattr(rl, name) for name in ("MLPoly", "BOA", "MLProd", "FixedShare")}
 
 
 def stepping(make, table: np.ndarray) -> peers.Step:
@@ -60,7 +61,7 @@ def against_peers(bench: Bench, k: int) -> None:
     few = table[:500]
     river = per_round(lambda: peers.river_ewa(few, few.mean(axis=1)))
     plain = per_round(lambda: peers.numpy_hedge(few))
-    for name, make in LEARNERS.items():
+    for name, make in (LEARNERS | OPERAS if k == 10 else LEARNERS).items():
         if name == "Minimax" and k > 3:
             continue
         pair = per_round(functools.partial(stepping, make, few))
