@@ -28,6 +28,14 @@ UNIT_RANGE = (0.0, 1.0)
 EVERY_RUN, ON_AVERAGE = "every run", "on average"
 
 
+def range_needed(
+    loss_range: Range | None, feedback: str, rate: float | None, horizon: int | None, adversary: str
+) -> Range | None:
+    """With full information and only a rate, no range is needed, and no bound is claimed."""
+    untuned = feedback == "full" and rate is not None and horizon is None and adversary == "linf"
+    return UNIT_RANGE if loss_range is None and not untuned else loss_range
+
+
 class Learner(Saveable):
     """A subclass calls `super().__init__`, then `_start` with its rule, and states its `_bound`."""
 

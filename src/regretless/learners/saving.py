@@ -12,7 +12,7 @@ import math
 import threading
 import typing
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,17 @@ def state_arrays(kernel: Any) -> dict[str, np.ndarray]:
     for path, array in walk(kernel, ""):
         first_paths.setdefault(id(array), (path, array))
     return dict(first_paths.values())
+
+
+class Checkpoint:
+    """Copies of some arrays as they are now, which `rewind` puts back in place."""
+
+    def __init__(self, arrays: Iterable[np.ndarray]) -> None:
+        self._pairs = [(array, array.copy()) for array in arrays]
+
+    def rewind(self) -> None:
+        for array, saved in self._pairs:
+            array[...] = saved
 
 
 class Saveable(Configured, ABC):

@@ -9,7 +9,7 @@ from regretless.base.jit import bind, compiles, kernel
 from regretless.games.actions.action_set import ActionSet, Sampler
 from regretless.games.actions.experts import Experts
 from regretless.learners.player import Player
-from regretless.learners.saving import state_arrays
+from regretless.learners.saving import Checkpoint, state_arrays
 
 #: How a step went. A status above FINE is a refusal, and BAD_LOSS + i blames the loss at i.
 LATE, FINE, PAST_HORIZON, BAD_LOSS = -1, 0, 1, 2
@@ -61,12 +61,11 @@ class Steps:
 
 
 def _all_or_nothing(step: Any, player: Player, terms: Terms, count: int) -> int:
-    before = [(array, array.copy()) for array in state_arrays(player).values()]
+    before = Checkpoint(state_arrays(player).values())
     try:
         return step(player, terms, count)
     except BaseException:
-        for array, saved in before:
-            array[...] = saved
+        before.rewind()
         raise
 
 

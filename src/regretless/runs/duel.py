@@ -18,6 +18,7 @@ from regretless.learners import catalogue, steps
 from regretless.learners.foreign import as_learner
 from regretless.learners.learner import UNIT_RANGE, Learner
 from regretless.learners.player import Player, Turn
+from regretless.learners.saving import Checkpoint
 from regretless.runs.ledger import Ledger, empty_ledger
 
 #: A learner's name, or a class or function that takes the action set and makes a learner.
@@ -69,8 +70,7 @@ class _Seat:
     def __init__(self, learner: Learner) -> None:
         self.learner, self.reusable = learner, compiles(learner.player)
         self.ledger = empty_ledger(learner.actions.dimension)
-        arrays = [*learner._arrays().values(), *self.ledger]
-        self.opening = [(array, array.copy()) for array in arrays]
+        self.opening = Checkpoint([*learner._arrays().values(), *self.ledger])
         self.start = bind(steps.start, learner.player, brief=True)
         self.isolation, losses = Isolation(), np.zeros(learner.actions.dimension)
         player = self.isolation.twin(learner.player) if self.reusable else learner.player
@@ -79,8 +79,7 @@ class _Seat:
 
     def play(self, adversary: Adversary, rounds: int, seed: int) -> tuple[float, float]:
         learner, (paid, totals) = self.learner, self.ledger
-        for array, saved in self.opening:
-            array[...] = saved
+        self.opening.rewind()
         learner.reseed(seed)
         if self.reusable:
             self.start()
@@ -89,10 +88,8 @@ class _Seat:
         self.isolation.copy_in()
         call(_play, *self.kernels, *dealing, self.losses, rounds)
         self.isolation.copy_out()
-        bound = learner.bound
-        return paid[0] - totals[
-            learner.actions.best(totals)
-        ].sum(), np.nan if bound is None else bound
+        best, bound = totals[learner.actions.best(totals)].sum(), learner.bound
+        return paid[0] - best, np.nan if bound is None else bound
 
 
 def _play(

@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 import logging
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent import futures
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from regretless.base import checks
+from regretless.base.cores import usable_cores
 from regretless.base.errors import InputError
 from regretless.base.progress import Progress, unwatched
 from regretless.games.actions.experts import Actions
@@ -56,7 +56,7 @@ def simulate(
     lengths = sorted({checks.horizon(length) for length in _listed("horizons", horizons)})
     count = checks.whole("seeds", seeds, most=_MOST_SEEDS)
     first = checks.whole("seed", seed, least=0, most=2**62) << 32
-    threads = checks.whole("workers", _cores() if workers is None else workers, most=4096)
+    threads = checks.whole("workers", usable_cores() if workers is None else workers, most=4096)
     cells = list(itertools.product(makers, opponents, lengths))
     duels = [Duel(makers[title], opponent, n, feedback) for title, opponent, n in cells]
     samples = [duel.learner() for duel in duels]  # any refusal comes before the work
@@ -72,10 +72,6 @@ def simulate(
             )
         ]
     )
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _listed(name: str, given: Any) -> list[Any]:

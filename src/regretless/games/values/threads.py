@@ -1,7 +1,6 @@
 """Share a layer of work among threads. Compiled calls release the GIL, so they run at once."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from regretless.base import checks
+from regretless.base.cores import usable_cores
 
 _MOST_THREADS = 256
 _PADDING = 16  # numbers, which is two cache lines
@@ -18,7 +18,7 @@ def thread_count(threads: int | None) -> int:
     """The number asked for, or else the cores that this process may use."""
     if threads is not None:
         return checks.whole("threads", threads, most=_MOST_THREADS)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return usable_cores()
 
 
 def private(*shape: int, dtype: type = np.float64) -> np.ndarray:

@@ -32,7 +32,7 @@ from regretless.learners.combinatorial.mirror import (
     leader,
 )
 from regretless.learners.experts.hedge import exponential_weights
-from regretless.learners.learner import UNIT_RANGE, Learner, Range
+from regretless.learners.learner import Learner, Range, range_needed
 
 
 class Cleb(Learner):
@@ -95,12 +95,11 @@ class Cleb(Learner):
         adversary: str,
         seed: int | None,
     ) -> None:
-        needs_none = rate is not None and (horizon, feedback, adversary) == (None, "full", "linf")
         super().__init__(
             actions,
             feedback=feedback,
             horizon=horizon,
-            loss_range=UNIT_RANGE if loss_range is None and not needs_none else loss_range,
+            loss_range=range_needed(loss_range, feedback, rate, horizon, adversary),
             adversary=adversary,
             seed=seed,
         )

@@ -22,10 +22,9 @@ from regretless.learners.combinatorial.leaders import (
     Tally,
     Theorem,
     TunedLearner,
-    range_needed,
 )
 from regretless.learners.experts.hedge import ExponentialWeights
-from regretless.learners.learner import Range
+from regretless.learners.learner import Range, range_needed
 
 
 @kernel

@@ -16,9 +16,9 @@ from regretless.games.actions.experts import Actions, Experts
 from regretless.games.bandit import Bandit
 from regretless.learners.combinatorial import perturbed
 from regretless.learners.combinatorial.closures import check_playable
-from regretless.learners.combinatorial.leaders import Scales, Theorem, TunedLearner, range_needed
+from regretless.learners.combinatorial.leaders import Scales, Theorem, TunedLearner
 from regretless.learners.decisions import Decision
-from regretless.learners.learner import Range
+from regretless.learners.learner import Range, range_needed
 
 _MOST_DRAWS, _PYTHON_DRAWS, _FEWEST_DRAWS = 4096, 256, 16
 _DRAWN_CELLS = 1 << 19  # draws x coordinates behind one estimate of the mean play

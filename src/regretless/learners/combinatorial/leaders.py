@@ -18,7 +18,7 @@ from regretless.base.numerics import add_to_gaps
 from regretless.games.limits import Limits
 from regretless.learners import steps
 from regretless.learners.combinatorial.tuning import units
-from regretless.learners.learner import UNIT_RANGE, Learner, Range
+from regretless.learners.learner import Learner
 
 
 @dataclass(frozen=True)
@@ -88,14 +88,6 @@ class Theorem:
             return min(1.0, self.safe_rate)
         exponent = 1 / (1 + self.power)
         return (self.penalty / (self.power * rounds)) ** exponent / self.cost**exponent
-
-
-def range_needed(
-    loss_range: Range | None, feedback: str, rate: float | None, horizon: int | None, adversary: str
-) -> Range | None:
-    """With full information and only a rate, no range is needed, and no bound is claimed."""
-    untuned = feedback == "full" and rate is not None and horizon is None and adversary == "linf"
-    return UNIT_RANGE if loss_range is None and not untuned else loss_range
 
 
 class TunedLearner(Learner):

@@ -10,7 +10,7 @@ from regretless.base.arrays import Floats, State
 from regretless.base.jit import kernel
 from regretless.base.numerics import add_to_gaps, copy, softmin
 from regretless.games.actions.experts import Actions, as_experts
-from regretless.learners.learner import UNIT_RANGE, Learner, Range
+from regretless.learners.learner import Learner, Range, range_needed
 
 
 @kernel
@@ -78,8 +78,7 @@ class Hedge(Learner):
         seed: int | None = None,
     ) -> None:
         checks.one_of("Hedge's feedback (Exp3 takes the others)", feedback, ["full"])
-        if loss_range is None and (rate is None or horizon is not None):
-            loss_range = UNIT_RANGE
+        loss_range = range_needed(loss_range, feedback, rate, horizon, "linf")
         experts = as_experts(actions, "Hedge")
         super().__init__(experts, horizon=horizon, loss_range=loss_range, seed=seed)
         self._decays = rate is None and horizon is None

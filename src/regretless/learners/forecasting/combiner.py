@@ -23,7 +23,7 @@ from regretless.learners.forecasting.entries import Forecast, check_awake, outco
 from regretless.learners.forecasting.rules import JOINABLE, choose_rule
 from regretless.learners.forecasting.taught import Taught
 from regretless.learners.learner import EVERY_RUN, Range
-from regretless.learners.saving import Saveable, state_arrays
+from regretless.learners.saving import Checkpoint, Saveable, state_arrays
 
 MOST_EXPERTS = 100_000
 _CELLS = 10**7  # caps block x experts, and open forecasts x experts
@@ -204,7 +204,7 @@ class Combiner(Saveable):
     def trial(self, keep: bool = False) -> Iterator[None]:
         """Hold the lock, and undo what happens within: always, or with `keep` only on an error."""
         with self.lock:
-            before = [array.copy() for array in self._state.values()]
+            before = Checkpoint(self._state.values())
             opened, undo = dict(self._open) if keep else self._open, True
             try:
                 yield
@@ -212,8 +212,7 @@ class Combiner(Saveable):
             finally:
                 if undo:
                     self._open = opened
-                    for array, saved in zip(self._state.values(), before, strict=True):
-                        array[...] = saved
+                    before.rewind()
 
     def keep_open(self) -> int:
         """File the row that was just issued until its outcome comes, and return its id."""
