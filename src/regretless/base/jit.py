@@ -18,6 +18,7 @@ import hashlib
 import inspect
 import logging
 import re
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FunctionType
@@ -180,6 +181,20 @@ def bind(
 def call(function: Callable[..., Any], *args: Any) -> Any:
     """Run `function` compiled, with the GIL released."""
     return bind(function, *args)()
+
+
+class LazyCalls:
+    """Holds functions from `bind`, each of which is compiled only when it is first called."""
+
+    def later(self, name: str, make: Callable[[], Any]) -> Callable[..., Any]:
+        """A stand-in for the attribute `name`, which replaces itself with what `make` returns."""
+        owner = weakref.proxy(self)  # with no cycle, a dropped owner is freed at once
+
+        def first_call(*args: Any) -> Any:
+            setattr(owner, name, bound := make())
+            return bound(*args)
+
+        return first_call
 
 
 @functools.cache

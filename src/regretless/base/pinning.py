@@ -9,7 +9,7 @@ import struct
 from typing import Any
 
 import numpy as np
-from numba import types
+from numba import mviewbuf, types
 from numba.core import cgutils
 from numba.extending import NativeValue
 from numba.np.arrayobj import populate_array
@@ -31,7 +31,9 @@ class Pinned(int):
 def _write(kernel: tuple[Any, ...], words: "array.array[int]") -> None:
     for field in kernel:
         if isinstance(field, np.ndarray):
-            words.extend((field.ctypes.data, *field.shape))
+            # This is `field.ctypes.data`, in a tenth of the time.
+            words.append(mviewbuf.memoryview_get_buffer(field, False, True))
+            words.extend(field.shape)
         elif isinstance(field, tuple):
             _write(field, words)
         elif isinstance(field, float | np.floating):

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from numpy.typing import ArrayLike
 from regretless.base import checks
 from regretless.base.arrays import Floats, Ints
 from regretless.base.errors import InputError
-from regretless.base.jit import bind, is_ours
 from regretless.files.labels import names_in
 from regretless.files.table import Table
 from regretless.games.actions.experts import Experts, as_experts
@@ -25,10 +23,10 @@ from regretless.recipes.levels import as_levels, by_level
 from regretless.shell import forecast_player as steps
 from regretless.shell.foreign import ExpertsLearner
 from regretless.shell.guarantee import Guarantee, History
-from regretless.shell.inputs import Row, check_awake, outcome_of, row_of
+from regretless.shell.inputs import Inbox, Row, check_awake, outcome_of, row_of
 from regretless.shell.learner import Range
 from regretless.shell.open_rounds import OpenRounds
-from regretless.shell.parts import copy_corners, undone_on_error
+from regretless.shell.parts import copy_corners
 from regretless.shell.policy import ticket_size
 from regretless.shell.shell import Shell
 
@@ -37,7 +35,8 @@ MOST_HORIZONS = 256  # that are told apart: any more share the last one's state
 _CELLS = 10**7  # caps block x experts, and open forecasts x experts
 _SERIES_CELLS = 10**8  # caps series x experts
 _MOST_OPEN = 100_000
-_ARRAY = np.ndarray
+_ARRAY, _WHOLE = np.ndarray, slice(None)  # quicker as globals than if made in each call
+_UNLABELLED = np.ndarray, list, tuple
 
 
 class Forecast(float):
@@ -73,6 +72,8 @@ class Combiner(Shell):
     14.0
     >>> combiner.update(13.0)
     """
+
+    __slots__ = ("_cells", "_limited", "_masked", "_steps", "_used", "block", "interval", "levels")
 
     player: steps.ForecastPlayer
 
@@ -116,8 +117,12 @@ class Combiner(Shell):
         self.player = steps.ForecastPlayer(issued, rounds, published, policy, self.loss, round)
         self.open_rounds = OpenRounds(round, "forecast", "outcome", first_id=0, limit=most)
         self._query = steps.Query(np.zeros(self.experts), np.ones(self.experts))
-        self._cells: Any = self._query.forecasts.data
+        self._steps = steps.Steps(self.player, self._query)
+        self._inbox = Inbox(self._query.forecasts, None)
         self._masked, self._block_start = False, 0
+        # Shortcuts for `predict`.
+        self._cells: Any = self._query.forecasts.data
+        self._used, self._limited = round.weights, bool(self._learner or self.levels)
 
     @property
     def finished(self) -> bool:
@@ -179,23 +184,35 @@ class Combiner(Shell):
         """
         self.lock.acquire()  # as in `Learner`, this is quicker than `with`
         try:
-            opened, round = self.open_rounds, self.player.round
-            if self._learner or self.levels or len(opened.records) >= opened.limit:
+            opened = self.open_rounds
+            records = opened.records
+            if self._limited or (records and len(records) >= opened.limit):
                 self._check_room(1)
-            self._take(forecasts, awake)
-            at, slot, opens = 0, 0, True
-            if self.block > 1:
+            if type(forecasts) is _ARRAY and awake is None and not self._masked:
+                try:
+                    self._cells[_WHOLE] = forecasts  # a view takes only float64 of the right shape
+                except (TypeError, ValueError):
+                    self._take(forecasts, None)
+            else:
+                self._take(forecasts, awake)
+            if series is None and horizon is None and self.block == 1:
+                step = self._steps.predict_plain
+                value = step()
+            else:
                 slot, opens = self._next_place()
-            if series is not None or horizon is not None:
                 at, slot = self._enter(series, horizon, slot)
-            forecast = Forecast(self._predict(at, slot, 0.0, opens))
-            if forecast != forecast:
+                value = self._steps.predict(at, slot, 0.0, opens)
+            if value != value:
                 self._check_query()
-            if self.names is None and type(forecasts) is not _ARRAY:
+            if type(forecasts) not in _UNLABELLED and self.names is None:
                 self.names = names_in(forecasts, self.experts)
-            forecast.id, forecast.weights = opened.store(), round.weights.copy()
-            if self.interval:
-                forecast.lower, forecast.upper = round.ticket[[LOWER, UPPER]].tolist()
+            forecast = Forecast(value)
+            forecast.id = key = opened.next_id
+            opened.next_id = key + 1
+            records[key] = opened.bytes.tobytes()
+            forecast.weights = self._used.copy()
+            if self.interval is not None:
+                forecast.lower, forecast.upper = opened.round.ticket[[LOWER, UPPER]].tolist()
             return forecast
         finally:
             self.lock.release()
@@ -223,7 +240,7 @@ class Combiner(Shell):
             values, weights = np.empty(len(levels)), np.empty((len(levels), self.experts))
             for n, row in enumerate(rows):
                 self._take(row, None)
-                values[n] = self._predict(at, slot, 2 * levels[n] - 1, opens)
+                values[n] = self._steps.predict(at, slot, 2 * levels[n] - 1, opens)
                 weights[n] = self.player.round.weights
                 self.open_rounds.store()
             order = np.argsort(values, kind="stable")
@@ -233,12 +250,23 @@ class Combiner(Shell):
         """Learn the outcome of a forecast: the one given, or its id, or else the oldest open."""
         self.lock.acquire()
         try:
-            outcome = outcome if type(outcome) is float else outcome_of(outcome)
-            for key in self._levels_of(forecast) if self.levels else (forecast,):
-                key = self._recall(key)
-                if (status := self._learn(outcome)) != steps.FINE:
+            if type(outcome) is not float:
+                outcome = outcome_of(outcome)
+            opened, step = self.open_rounds, self._steps.learn
+            records = opened.records
+            if self.levels is not None:
+                keys: Iterable[int] = self._levels_of(forecast)
+            elif forecast is None and records:
+                keys = (next(iter(records)),)
+            elif type(forecast) is Forecast and forecast.id in records:
+                keys = (forecast.id,)
+            else:
+                keys = (self._recall(forecast),)
+            for key in keys:
+                opened.bytes[_WHOLE] = records[key]
+                if (status := step(outcome)) != steps.FINE:
                     raise self._refusal(status, self._place(key), 0, outcome)
-                del self.open_rounds.records[key]
+                del records[key]
         finally:
             self.lock.release()
 
@@ -278,7 +306,8 @@ class Combiner(Shell):
             if room != self._room:
                 old, self._room = self._state, room
                 self.player = self.player._replace(policy=self._rule.build(*room))
-                for cached in ("_state", "_resumers", "_predict", "_learn", "_run"):
+                self._steps = steps.Steps(self.player, self._query)
+                for cached in "_state", "_resumers":
                     vars(self).pop(cached, None)
                 copy_corners(old, self._state)
         numbers = np.fromiter(map(known.__getitem__, labels), np.int64, len(labels))
@@ -288,7 +317,7 @@ class Combiner(Shell):
         self, rows: steps.Rows, schedule: steps.Schedule, start: int, stop: int, table: Table
     ) -> None:
         """`forecast_player.run_rounds`, which checks no shape. Errors name a row of `table`."""
-        status, row = self._run(rows, schedule, start, stop)
+        status, row = self._steps.run(rows, schedule, start, stop)
         self.open_rounds.next_id = int(self.player.issued[0])
         if status != steps.FINE:
             raise self._refusal(status, table, row, rows.outcomes[row])
@@ -341,9 +370,7 @@ class Combiner(Shell):
 
     def _take(self, forecasts: Any, awake: Row | None) -> None:
         query = self._query
-        try:  # a view takes only float64 of the right shape
-            self._cells[:] = forecasts if type(forecasts) is _ARRAY else None
-        except (TypeError, ValueError):
+        if not self._inbox.copied(forecasts, self.experts, self.names):
             query.forecasts[:] = row_of("forecasts", forecasts, self.experts, self.names, np.nan)
         if awake is not None:
             query.mask[:] = check_awake(row_of("awake", awake, self.experts, self.names, 1.0))
@@ -352,7 +379,7 @@ class Combiner(Shell):
         self._masked = awake is not None
 
     def _check_query(self) -> None:
-        if (status := self._check()) != steps.FINE:
+        if (status := self._steps.check()) != steps.FINE:
             raise self._refusal(status, self._place(self.open_rounds.next_id), 0, np.nan)
 
     def _refusal(self, status: int, table: Table, row: int, outcome: float) -> InputError:
@@ -386,23 +413,6 @@ class Combiner(Shell):
                 raise InputError("no forecast waits for an outcome: call predict first")
             return self.open_rounds.recall(next(iter(self.open_rounds.records)))
         return self.open_rounds.recall(getattr(handle, "id", handle))
-
-    @cached_property
-    def _run(self) -> Any:
-        return steps.bound_run(self.player)
-
-    @cached_property
-    def _check(self) -> Any:
-        return bind(steps.check, self.player.round, self._query)
-
-    @cached_property
-    def _predict(self) -> Any:
-        return bind(steps.predict, self.player, self._query, like=(0, 0, 0.0, True), brief=True)
-
-    @cached_property
-    def _learn(self) -> Any:
-        step = bind(steps.learn, self.player, like=(0.0,), brief=True)
-        return step if is_ours(self.player) else undone_on_error(step, self.player)
 
     def _check_round(self) -> None:
         round = self.player.round

@@ -14,7 +14,7 @@ from regretless.shell.backlog import Backlog
 from regretless.shell.decisions import Decision
 from regretless.shell.game import Game
 
-_ARRAY = np.ndarray  # a global is quicker to look up than an attribute
+_ARRAY, _WHOLE = np.ndarray, slice(None)  # quicker as globals than if made in each call
 
 
 class Answering(Game):
@@ -31,42 +31,37 @@ class Answering(Game):
         try:
             opened, step = self.open_rounds, self._steps.learn
             records = opened.records
-            if decision is None and self._takes_rows and type(losses) is _ARRAY and not records:
-                try:
-                    self._seen[:] = losses  # a view takes only float64 of the right shape
-                except (ValueError, TypeError):
-                    pass  # the general path converts them
-                else:
-                    if (status := step(self._loss_count, False)) > steps.FINE:
-                        raise self._refusal(status)
-                    return
             if type(decision) is Decision and records.get(key := decision._key) is decision._record:
-                opened.bytes[:] = decision._record
+                opened.bytes[_WHOLE] = decision._record
+            elif decision is not None:
+                key = self._recall(decision)
+            elif records or not self._full:
+                key = self._recall(self._implied_decision())
             else:
-                if decision is None and (records or not self._full):
-                    decision = self._implied_decision()
-                key = 0 if decision is None else self._recall(decision)
-            count = self._loss_count or self._size[0]
-            if type(losses) is float and count == 1:
-                self._seen[0], names = losses, None
+                key, step = 0, self._steps.advance
+            names = None
+            if type(losses) is float and self._takes_number:
+                self._seen[0] = losses
+            elif type(losses) is _ARRAY and self._takes_rows:
+                try:
+                    self._seen[_WHOLE] = losses  # a view takes only float64 of the right shape
+                except (ValueError, TypeError):
+                    self._take(losses)
             else:
-                names = self._inbox.take(losses, count, self._names)
-            if self._has_sums:
-                self._check_sums(count)
+                names = self._take(losses)
             if (backlog := self._backlog) is not None and (key != backlog.head or backlog.held):
-                self._hold(backlog, key, count)
+                self._hold(backlog, key)
                 return
-            status = step(count, key > 0)
-            if status > steps.FINE:
-                raise self._refusal(status)
-            if names:
+            if status := step():
+                if status != steps.LATE:
+                    raise self._refusal(status)
+                self.departures.add("late")
+            if names is not None:
                 self.names = names
             if backlog is not None:
                 backlog.head = key + 1
             if key:
                 del records[key]
-                if status:
-                    self.departures.add("late")
         finally:
             self.lock.release()
 
@@ -104,12 +99,20 @@ class Answering(Game):
             with super().all_or_nothing():
                 yield
 
-    def _hold(self, backlog: Backlog, key: int, count: int) -> None:
+    def _take(self, losses: inputs.Row) -> tuple[str, ...] | None:
+        """Put the losses in `player.seen`. Returns their names, if these are the first."""
+        count = self._loss_count or self._size[0]
+        names = self._inbox.take(losses, count, self._names)
+        if self._has_sums:
+            self._check_sums(count)
+        return names
+
+    def _hold(self, backlog: Backlog, key: int) -> None:
         if self.horizon and self.finished:
             raise self.past_horizon()
-        if (status := self._steps.check(count)) > steps.FINE:
+        if (status := self._steps.check()) > steps.FINE:
             raise self._refusal(status)
-        backlog.hold(key, self._seen_bytes[: 8 * count].tobytes())
+        backlog.hold(key, self._seen_bytes[: 8 * (self._loss_count or self._size[0])].tobytes())
         self.departures.add("late")
         if not self.open_rounds.records:
             self._catch_up()
@@ -149,7 +152,7 @@ class Answering(Game):
             not backlog.held and ordered[0] == backlog.head == ordered[-1] + 1 - len(rows)
         )
         with self._steps.undone_on_error():
-            status, n = self._steps.learn_many(rows, matrix, counts, in_turn)
+            status, n = self._steps.learn_many(rows, matrix, in_turn)
         if status > steps.FINE:
             raise self._refusal(status, f"row {order[n] + 1:,} of the batch")
         self.names = names

@@ -4,16 +4,17 @@ An expert's availability a is 1 if it has a forecast and 0 if not, or a confiden
 weight is multiplied by a before the weights are scaled to total 1, and so are its regrets.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regretless.base.arrays import Floats, Ints, State
-from regretless.base.jit import Prepared, call, jit, kernel
+from regretless.base.jit import LazyCalls, Prepared, bind, call, is_ours, jit, kernel
 from regretless.base.numerics import copy, fill
 from regretless.games.forecast_losses import LARGEST_VALUE, Loss
 from regretless.games.round import ForecastRound
+from regretless.shell.parts import undone_on_error
 from regretless.shell.policy import ForecastPolicy
 
 #: How a step went. A status of 0 or more is the expert whose loss the learner cannot take.
@@ -193,7 +194,19 @@ ONE_ROW = [
 ]
 
 
-def bound_run(player: ForecastPlayer) -> Callable[[Rows, Schedule, int, int], tuple[int, int]]:
-    """`run_rounds` for this player, which is looked over only once."""
-    prepared = Prepared(player)
-    return lambda *rest: call(run_rounds, prepared, *rest)
+class Steps(LazyCalls):
+    """A player's entry points. `predict_plain` is for a row with no series, horizon or level."""
+
+    def __init__(self, player: ForecastPlayer, query: Query) -> None:
+        later, tie = self.later, functools.partial(bind, brief=True)
+
+        def learning() -> Any:
+            step = tie(learn, player, like=(0.0,))
+            return step if is_ours(player) else undone_on_error(step, player)
+
+        plain = 0, 0, 0.0, True
+        self.predict = later("predict", lambda: tie(predict, player, query, like=plain))
+        self.predict_plain = later("predict_plain", lambda: tie(predict, player, query, *plain))
+        self.learn = later("learn", learning)
+        self.check = later("check", lambda: bind(check, player.round, query))
+        self.run = later("run", lambda: functools.partial(call, run_rounds, Prepared(player)))

@@ -31,6 +31,19 @@ _NO_POLICY = "It is against a fixed choice, and says nothing of the best use of 
 
 
 class Game(Shell):
+    __slots__ = (
+        "_asks",
+        "_backlog",
+        "_coming",
+        "_full",
+        "_inbox",
+        "_only",
+        "_seen",
+        "_steps",
+        "_takes_number",
+        "_takes_rows",
+    )
+
     player: Player
     features: "Features | None" = None  # set before `_play`, if decisions have contexts
     open_rounds: OpenDecisions
@@ -93,19 +106,22 @@ class Game(Shell):
         self._has_sums = summed or self.limits.per_action
         allowed = (-1e300, 1e300) if summed else (self.limits.low, self.limits.high)
         every_expert = self._full and isinstance(actions, Experts)
-        terms = steps.Checks(*allowed, self._last_round, self._gains, summed, every_expert)
+        count = self._loss_count = {"full": actions.dimension, "semi": 0, "bandit": 1}[
+            self.feedback
+        ]
+        terms = steps.Checks(*allowed, self._last_round, count, self._gains, summed, every_expert)
         self._steps = steps.Steps(player, actions, self._full, terms)
         self._inbox = inputs.Inbox(player.seen, None if self._full else round)
         if every_expert:
             self._inbox.restrictions = round.restricted, player.coming.restricted
-        self._loss_count = {"full": actions.dimension, "semi": 0, "bandit": 1}[self.feedback]
         # Shortcuts for the per-round methods. A memoryview is far quicker to index than an array.
-        # Add none: a learner has 29 attributes, and with more, CPython looks each up more slowly.
         self._coming, self._size = player.coming.weights, round.size.data
         self._only = round.action if actions.max_size == 1 and actions.equal_sizes else None
         self._seen: Any = player.seen.data
         self._seen_bytes = player.seen.view(np.uint8).data
-        self._takes_rows = self._full and not self._has_sums  # with no check in Python
+        # Whether an array of all the losses, or a single float, needs no check in Python.
+        self._takes_rows = self._full and not self._has_sums
+        self._takes_number = count == 1 and not self._has_sums
         self._note_query(not actions.trips)
         if self._full:
             self._steps.preview()

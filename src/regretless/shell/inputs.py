@@ -24,7 +24,7 @@ Available = Iterable[str | int | bool] | Mapping[str, bool]
 
 
 class Inbox:
-    """Copies losses to the start of a buffer. The common forms take the shortest path."""
+    """Copies a row to the start of a buffer. The common forms take the shortest path."""
 
     def __init__(self, buffer: Floats, round: Round | None) -> None:
         """With a `round`, losses are those of its action. Otherwise there is one a coordinate."""
@@ -34,25 +34,33 @@ class Inbox:
         self._cells: Any = buffer.data
         self._pack = struct.Struct(f"{len(buffer)}d").pack_into
 
+    def copied(self, row: Any, count: int, names: Sequence[str] | None) -> bool:
+        """Copy `count` plain numbers, or return False if they come in a rarer form."""
+        kind = type(row)
+        try:
+            if kind is np.ndarray:  # a view takes only float64 of the right shape
+                if count == 1 == row.ndim:
+                    self._cells[0] = row.item()
+                elif count == self._length:
+                    self._cells[:] = row
+                else:
+                    self._cells[:count] = row
+            elif count == 1 and isinstance(row, (float, int)):
+                self._cells[0] = row
+            elif (kind is list or kind is tuple) and count == self._length:
+                self._pack(self._cells, 0, *row)
+            elif kind is dict and names and self._round is None and len(row) == count:
+                self._pack(self._cells, 0, *map(row.__getitem__, names))
+            else:
+                return False
+        except (ValueError, TypeError, KeyError, struct.error):
+            return False
+        return True
+
     def take(self, losses: Any, count: int, names: Sequence[str] | None) -> tuple[str, ...] | None:
         """`count` losses, in order or by label. Returns their names, if these are the first."""
-        try:
-            if type(losses) is np.ndarray:  # a view takes only float64 of the right shape
-                if count == 1 == losses.ndim:
-                    self._cells[0] = losses.item()
-                elif count == self._length:
-                    self._cells[:] = losses
-                else:
-                    self._cells[:count] = losses
-                return None
-            if count == 1 and isinstance(losses, (float, int)):
-                self._cells[0] = losses
-                return None
-            if type(losses) is list and count == self._length:
-                self._pack(self._cells, 0, *losses)
-                return None
-        except (ValueError, TypeError, struct.error):
-            pass
+        if self.copied(losses, count, names):
+            return None
         if (round := self._round) is None:
             indices, first = range(count), None if names else names_in(losses, count)
             wanted = names or first

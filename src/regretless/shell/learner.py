@@ -62,23 +62,31 @@ class Learner(Logging):
         self.lock.acquire()
         try:
             opened, step, backlog = self.open_rounds, self._steps.choose, self._backlog
-            if len(opened.records) >= opened.limit:
+            if opened.records and len(opened.records) >= opened.limit:
                 raise opened.overflow()
             if backlog is not None and backlog.held:
                 self._catch_up()
-            if available is source is target is context is self._asks:
-                if step(True):
+            if (
+                available is None
+                and source is None
+                and target is None
+                and context is None
+                and self._asks is None
+            ):
+                if step():
                     raise self.past_horizon()
             else:
                 self._ask(available, source, target, context)
                 opened = self.open_rounds  # which a new category may have replaced
-            decision, only = Decision(), self._only
-            opened.next_id = (key := opened.next_id) + 1
+            decision = Decision()
+            decision._key = key = opened.next_id
+            opened.next_id = key + 1
             opened.records[key] = decision._record = opened.bytes.tobytes()
-            decision._key, decision._layout = key, opened.layout
-            decision.action = (
-                opened.round.action[: self._size[0]] if only is None else only
-            ).copy()
+            decision._layout = opened.layout
+            if self._only is None:
+                decision.action = opened.round.action[: self._size[0]].copy()
+            else:
+                decision.action = self._only.copy()
             return decision
         finally:
             self.lock.release()
@@ -187,13 +195,13 @@ class Learner(Logging):
             self.contexts_of(context)  # which refuses it
         if not plain:
             self._decide(flags, source, target)
-        elif self._steps.choose(True):
+        elif self._steps.choose():
             raise self.past_horizon()
 
     def _decide(self, flags: Flags | None, source: Any, target: Any) -> None:
         round = self.player.decision
         queries.write(round, self.actions, flags, source, target)
-        if self._steps.choose(False):
+        if self._steps.propose():
             raise self.past_horizon()
         if flags is not None and round.weights[~flags].any():
             round.weights[:] = self.actions.restrict(round.weights, flags)

@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from regretless.shell.policy import can_admit
 
 class Shell(Configured, ABC):
     """Hold `lock` while reading or changing the state."""
+
+    # The per-round methods read slots, which stay quick whatever happens to the instance's dict.
+    __slots__ = ("lock", "open_rounds")
 
     player: Any  # the kernel that holds all the state, with its `policy` and its `rounds`
     open_rounds: OpenRounds[Any]
@@ -121,7 +124,11 @@ class Shell(Configured, ABC):
 
     def _become(self, wider: Self, record: dict[str, Any]) -> None:
         wider._take_record(self._record() | record)
-        self.__dict__ = vars(wider) | {"lock": self.lock}
+        wider.lock = self.lock
+        attributes, slots = cast(tuple[Any, Any], object.__getstate__(wider))
+        self.__dict__ = attributes
+        for name, value in slots.items():
+            setattr(self, name, value)
 
     def _cannot_grow(self) -> InputError:
         return InputError(

@@ -1,16 +1,14 @@
 """The compiled entry points behind a learner's per-round methods."""
 
-import contextlib
 import functools
 import math
-import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from regretless.base.arrays import Floats, Ints
-from regretless.base.jit import bind, is_ours, jit, kernel, native
+from regretless.base.arrays import Floats
+from regretless.base.jit import LazyCalls, bind, is_ours, jit, kernel, native
 from regretless.base.numerics import copy, fill
 from regretless.games.actions.action_set import ActionSet, Sampler
 from regretless.games.actions.experts import Experts
@@ -21,7 +19,6 @@ from regretless.shell.player import Player, preview
 
 #: How a step went. A status above FINE is a refusal, and BAD_LOSS + i blames the loss at i.
 LATE, FINE, PAST_HORIZON, BAD_LOSS = -1, 0, 1, 2
-_NO_UNDO = contextlib.nullcontext()
 
 
 @kernel
@@ -31,15 +28,16 @@ class Checks(NamedTuple):
     low: float
     high: float
     last_round: int
+    losses: int  # how many a round's feedback has, or 0 for one a coordinate of its action
     gains: Floats  # (2,) 1 if the caller gives gains, and what each of them is taken from
     summed: bool  # whether the feedback is an action's total
     every_expert: bool  # whether it is each expert's loss, so that unavailable ones may have none
 
-    def status(self, player: Player, round: Round, count: int) -> int:
+    def status(self, player: Player, round: Round) -> int:
         """If it refuses nothing, it leaves losses in `player.seen`, whatever the caller gave."""
         if player.rounds[0] >= self.last_round:
             return PAST_HORIZON
-        losses, inside = player.seen, 0
+        losses, inside, count = player.seen, 0, self.losses or round.size[0]
         for i in range(count):  # with no early exit, this loop is vectorised
             inside += (losses[i] >= self.low) & (losses[i] <= self.high)
         if inside < count:
@@ -49,10 +47,10 @@ class Checks(NamedTuple):
                 if not self.low <= losses[i] <= self.high:
                     return BAD_LOSS + i
         if self.gains[0]:
-            mirror = self.gains[1] * (player.decision.size[0] if self.summed else 1)
+            mirror = self.gains[1] * (round.size[0] if self.summed else 1)
             for i in range(count):
                 losses[i] = mirror - losses[i]
-        return FINE if player.decision.learnt[0] == player.rounds[0] else LATE
+        return FINE if round.learnt[0] == player.rounds[0] else LATE
 
 
 @jit
@@ -64,44 +62,41 @@ def _fill_missing(round: Round, losses: Floats, low: float, high: float) -> None
             losses[k] = paid if low <= paid <= high else low  # an available one is then refused
 
 
-class Steps:
-    """A player's entry points. Each is compiled when it is first called."""
+class Steps(LazyCalls):
+    """A player's entry points. Those of every round take no argument, which is far quicker."""
 
     def __init__(self, player: Player, actions: ActionSet, full: bool, checks: Checks) -> None:
-        step = learn_all if full else learn_some
+        later = self.later
         tie = functools.partial(bind, brief=isinstance(actions, Experts))
 
-        def whole(function: Callable[..., int], *like: Any) -> Any:
-            bound = tie(function, player, checks, like=like)
+        def whole(function: Callable[..., int], *flags: bool) -> Any:
+            bound = tie(function, player, checks, *flags)
             return bound if is_ours(player) else undone_on_error(bound, player)
 
-        self.learn = self._later("learn", lambda: whole(step, 0, False))
-        self.choose = self._later("choose", lambda: whole(choose, True))
-        self.check = self._later("check", lambda: tie(check, player, checks, like=(0,)))
-        self.teach = self._later("teach", lambda: tie(teach, player, like=(0,)))
+        self.choose = later("choose", lambda: whole(choose, True))
+        self.propose = later("propose", lambda: whole(choose, False))
+        self.learn = later("learn", lambda: whole(learn_all, True) if full else whole(learn_some))
+        self.advance = later("advance", lambda: whole(learn_all, False))
+        self.check = later("check", lambda: tie(check, player, checks))
+        self.teach = later("teach", lambda: tie(teach, player, like=(0,)))
         raw, rows = buffer_of(player.decision), np.empty((0, 0), np.uint8)
-        answers = rows, np.empty((0, 0)), np.empty(0, np.int64), False
         many = functools.partial(bind, choose_many, player, raw, like=(rows,))
-        self.choose_many = self._later("choose_many", many)
+        self.choose_many = later("choose_many", many)
+        answers = rows, np.empty((0, 0)), False
         many = functools.partial(bind, learn_many, player, checks, raw, like=answers)
-        self.learn_many = self._later("learn_many", many)
-        self.preview = self._later("preview", lambda: bind(preview, player, brief=True))
-        self.play = self._later("play", lambda: tie(play, player))
-        self.draw = self._later("draw", lambda: tie(draw, player, actions.sampler()))
-        self._fragile = None if is_ours(player) else state_arrays(player)
+        self.learn_many = later("learn_many", many)
+        self.preview = later("preview", lambda: bind(preview, player, brief=True))
+        self.play = later("play", lambda: tie(play, player))
+        self.draw = later("draw", lambda: tie(draw, player, actions.sampler()))
+        self._fragile = later("_fragile", lambda: _fragile_arrays(player).copy)
 
-    def undone_on_error(self) -> contextlib.AbstractContextManager[Any]:
+    def undone_on_error(self) -> Checkpoint:
         """For several steps in a row, of which only a user's own code can fail one."""
-        return _NO_UNDO if self._fragile is None else Checkpoint(self._fragile)
+        return Checkpoint(self._fragile())
 
-    def _later(self, name: str, make: Callable[[], Any]) -> Callable[..., Any]:
-        owner = weakref.proxy(self)  # with no cycle, a dropped learner is freed at once
 
-        def first_call(*args: Any) -> Any:
-            setattr(owner, name, bound := make())
-            return bound(*args)
-
-        return first_call
+def _fragile_arrays(player: Player) -> list[np.ndarray]:
+    return [] if is_ours(player) else state_arrays(player)
 
 
 def choose(player: Player, checks: Checks, plain: bool) -> int:
@@ -143,7 +138,6 @@ def learn_many(
     raw: np.ndarray,
     rows: np.ndarray,
     seen: Floats,
-    counts: Ints,
     and_learn: bool,
 ) -> tuple[int, int]:
     """Check every row, and then learn. Returns a status, and the row that it refuses, if any."""
@@ -151,7 +145,7 @@ def learn_many(
     for n in range(len(rows)):
         _copy_bytes(rows[n], raw)
         copy(seen[n], player.seen)
-        status = checks.status(player, player.decision, counts[n])
+        status = checks.status(player, player.decision)
         if status > FINE:
             return status, n
         worst = min(worst, status)
@@ -163,8 +157,8 @@ def learn_many(
     return worst, 0
 
 
-def check(player: Player, checks: Checks, count: int) -> int:
-    return checks.status(player, player.decision, count)
+def check(player: Player, checks: Checks) -> int:
+    return checks.status(player, player.decision)
 
 
 def teach(player: Player, timing: int) -> None:
@@ -181,17 +175,17 @@ def draw(player: Player, sampler: Sampler) -> None:
     round.size[0] = sampler.draw(round.weights, player.random, round.action)
 
 
-def learn_all(player: Player, checks: Checks, count: int, decided: bool) -> int:
+def learn_all(player: Player, checks: Checks, decided: bool) -> int:
     round = player.decision if decided else player.coming
-    status = checks.status(player, round, count)
+    status = checks.status(player, round)
     if status <= FINE:
         player.learn(round, player.seen)
         player.preview()
     return status
 
 
-def learn_some(player: Player, checks: Checks, count: int, decided: bool) -> int:
-    status = checks.status(player, player.decision, count)
+def learn_some(player: Player, checks: Checks) -> int:
+    status = checks.status(player, player.decision)
     if status <= FINE:
         player.learn(player.decision, player.seen)
     return status
