@@ -8,7 +8,9 @@ import pytest
 from forecast_families import backtest, generate
 
 import regretless as rl
+from regretless.files.state import read_state
 from regretless.runs.nightly import resuming
+from regretless.runs.nightly.backlog import ISSUED, UNISSUED, Backlog
 
 
 @pytest.fixture
@@ -100,6 +102,26 @@ def test_weeks_that_start_again_go_on_from_the_last(night, tmp_path, grown):
         flags = [] if grown else ["--new-rows"]
         found = night(frame[0 if grown else start : stop], *flags)
     assert found["learners"]["auto"]["loss"] == pytest.approx(rl.combine(forecasts, y).loss)
+
+
+def test_a_job_whose_folder_is_moved_still_replaces_the_rows_that_wait(cli, tmp_path):
+    frame, folder = backtest(series=2), tmp_path / "here"
+    folder.mkdir()
+    for tonight in (hide(frame, pl.col("ds") > 9), frame):
+        tonight.write_csv(folder / "in.csv")
+        files = "--state", folder / "job.json", "--out", folder / "out.csv"
+        assert cli("combine", folder / "in.csv", "--actual", "y", *files).status == 0
+        folder = folder.rename(f"{folder} moved")
+    assert pl.read_csv(folder / "out.csv")["actual"].equals(frame["y"])
+
+
+def test_rows_that_are_forecast_afresh_are_saved_without_their_results(night, tmp_path):
+    night(hide(backtest(series=2), pl.col("ds") > 9))
+    saved = read_state(tmp_path / "job.json")[0]["totals"]["backlog"]
+    rows = Backlog.from_json(saved, {"auto": rl.load(tmp_path / "job.json")})
+    for stage, kept in [(UNISSUED, False), (ISSUED, True)]:
+        own = rows.take(rows["stages"] == stage)
+        assert len(own) and own["auto tickets"].any() == own["auto weights"].any() == kept
 
 
 def test_the_limit_on_overdue_rows_is_reported(night, monkeypatch):

@@ -1,7 +1,9 @@
 """The envelope of a saved state: one JSON file with a format version and a checksum."""
 
+import base64
 import hashlib
 import json
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,19 @@ def _text(content: Any) -> str:
 
 def _checksum(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def packed(raw: bytes) -> str:
+    """The bytes of large arrays as text, far shorter and quicker to read than a list of numbers."""
+    return base64.b64encode(zlib.compress(raw, 1)).decode()
+
+
+def unpacked(text: str, most: int = 1 << 31) -> bytes:
+    """The reverse of `packed`, cut off after `most` bytes."""
+    try:
+        return zlib.decompressobj().decompress(base64.b64decode(text), most)
+    except zlib.error as error:
+        raise InputError("its rows are damaged") from error
 
 
 def write_state(path: FilePath, content: dict[str, Any]) -> None:

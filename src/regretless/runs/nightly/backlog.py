@@ -4,8 +4,6 @@ They are the rows that wait for an outcome or for their turn to be learnt from, 
 ahead, and enough of the latest others to go on with blocks, delays and baselines.
 """
 
-import base64
-import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,18 +13,21 @@ from regretless.base import checks
 from regretless.base.arrays import Flags, Ints
 from regretless.base.errors import InputError
 from regretless.files.key import mixed
+from regretless.files.state import packed, unpacked
 from regretless.recipes.combiner import Combiner
 from regretless.runs.forecasting.timeline import Moments
 
-#: A row's stage. Only a row that is not yet ISSUED takes its forecasts from a later table.
+#: A row's stage. An UNISSUED row is forecast afresh by each run, from the latest table that has it.
 UNISSUED, ISSUED, LEARNT = range(3)
-_WHOLE = ("ids", "stages", "times", "clock", "issues", "issue_clock", "series")
+_INTEGERS = ("ids", "stages", "times", "clock", "issues", "issue_clock", "series")
 
 
 def _widths(combiners: dict[str, Combiner]) -> dict[str, tuple[int, ...]]:
-    """The shape of one row of each array."""
+    """The shape of one row of each array. "last" is the series' last outcome known at its issue."""
     experts = next(iter(combiners.values())).experts
-    widths: dict[str, tuple[int, ...]] = dict.fromkeys((*_WHOLE, "levels", "outcomes", "last"), ())
+    widths: dict[str, tuple[int, ...]] = dict.fromkeys(
+        (*_INTEGERS, "levels", "outcomes", "last"), ()
+    )
     widths["forecasts"] = (experts,)
     for name, combiner in combiners.items():
         widths[f"{name} predictions"] = ()
@@ -44,7 +45,7 @@ class Backlog:
     def blank(cls, rows: int, combiners: dict[str, Combiner], **given: Any) -> "Backlog":
         names = given.pop("series_names", [""])
         arrays = {
-            name: np.zeros(rows, np.int64) if name in _WHOLE else np.full((rows, *width), np.nan)
+            name: np.zeros(rows, np.int64) if name in _INTEGERS else np.full((rows, *width), np.nan)
             for name, width in _widths(combiners).items()
         }
         for name, values in given.items():
@@ -87,8 +88,8 @@ class Backlog:
         times = {name: kept[name] - ticks for name in ("times", "clock")}
         return Backlog(kept.arrays | times | {"ids": mixed(kept["ids"], ticks)}, kept.series_names)
 
-    def after(self, new: "Backlog") -> "Backlog":
-        """The new rows, as they were issued if they have been, and then the rest of these."""
+    def merged(self, new: "Backlog") -> "Backlog":
+        """The new rows and then the rest of these. One that was issued takes only its outcome."""
         names = sorted({*self.series_names, *new.series_names})
         code = {name: at for at, name in enumerate(names)}
         uncounted = np.flatnonzero((self["stages"] == UNISSUED) | np.isnan(self["outcomes"]))
@@ -110,24 +111,27 @@ class Backlog:
     def to_json(self) -> dict[str, Any]:
         used, codes = np.unique(self["series"], return_inverse=True)
         arrays = self.arrays | {"series": codes}
-        spent = (self["stages"] == LEARNT)[:, None]  # only who forecast such a row still matters
-        for name in (name for name, array in arrays.items() if array.ndim > 1):
-            arrays[name] = np.where(spent, arrays[name] * 0.0 + 0.0, arrays[name])
+        # What no later run reads is zeroed, and so compresses to nothing.
+        learnt, issued = self["stages"] == LEARNT, self["stages"] == ISSUED
+        gaps = np.where(np.isnan(self["forecasts"]), np.nan, 0.0)  # they show the active models
+        arrays["forecasts"] = np.where(learnt[:, None], gaps, self["forecasts"])
+        for name, array in self.arrays.items():
+            if name.endswith((" weights", " tickets")):
+                arrays[name] = np.where(issued[:, None], array, 0.0)
+            elif name.endswith(" predictions"):
+                arrays[name] = np.where(issued | learnt, array, 0.0)
         raw = b"".join(arrays[name].astype(_stored(name)).tobytes() for name in sorted(arrays))
         return {
             "rows": len(self),
             "series": [self.series_names[at] for at in used] or [""],
-            "arrays": base64.b64encode(zlib.compress(raw, 1)).decode(),
+            "arrays": packed(raw),
         }
 
     @classmethod
     def from_json(cls, saved: dict[str, Any], combiners: dict[str, Combiner]) -> "Backlog":
         rows, widths = checks.whole("rows", saved["rows"], 0), sorted(_widths(combiners).items())
         sizes = [8 * rows * int(np.prod(width)) for _, width in widths]
-        try:
-            raw = zlib.decompressobj().decompress(base64.b64decode(saved["arrays"]), sum(sizes) + 1)
-        except zlib.error as error:
-            raise InputError("its open rows are damaged") from error
+        raw = unpacked(saved["arrays"], sum(sizes) + 1)
         arrays = {
             name: np.frombuffer(raw[end - size : end], _stored(name)).reshape(rows, *width)
             for (name, width), size, end in zip(widths, sizes, np.cumsum(sizes), strict=True)
@@ -139,4 +143,4 @@ class Backlog:
 
 
 def _stored(name: str) -> str:
-    return "<i8" if name in _WHOLE else "<f8"
+    return "<i8" if name in _INTEGERS else "<f8"

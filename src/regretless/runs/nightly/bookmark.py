@@ -3,8 +3,6 @@
 A row is known by its keys, or without times by its position. Its numbers only show a revision.
 """
 
-import base64
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -17,6 +15,7 @@ from regretless.base.errors import InputError
 from regretless.display.words import counted
 from regretless.files.key import Key, mixed, occurrences
 from regretless.files.names import folded
+from regretless.files.state import packed, unpacked
 from regretless.files.table import Table
 from regretless.files.times import HOUR, in_repeated_hour, second_pass
 
@@ -60,11 +59,7 @@ class Bookmark:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> "Bookmark":
         rows, start, end = (checks.whole(k, saved[k], 0) for k in ("rows", "start", "end"))
-        try:
-            raw = zlib.decompressobj().decompress(base64.b64decode(saved["record"]), 1 << 31)
-        except zlib.error as error:
-            raise InputError("its record of rows is damaged") from error
-        ticks, ids, digests = np.frombuffer(raw, "<i8").reshape(3, -1)
+        ticks, ids, digests = np.frombuffer(unpacked(saved["record"]), "<i8").reshape(3, -1)
         record = Rows(np.cumsum(ticks), ids, digests.view(np.float64))
         columns, floor = [*map(str, saved["columns"])], int(np.int64(saved["floor"]))
         return cls(columns, str(saved["kind"]), rows, record, floor, start, end)
@@ -72,7 +67,7 @@ class Bookmark:
     def to_json(self) -> dict[str, Any]:
         ticks, ids, digests = self.record
         raw = np.array([np.diff(ticks, prepend=0), ids, digests.view(np.int64)], "<i8").tobytes()
-        saved = vars(self) | {"record": base64.b64encode(zlib.compress(raw, 1)).decode()}
+        saved = vars(self) | {"record": packed(raw)}
         return {name: value for name, value in saved.items() if name != "notes"}
 
     def describe(self, table: Table, all_new: bool) -> Rows:
@@ -98,6 +93,7 @@ class Bookmark:
         return Rows(np.where(hour, ticks, rows.ticks), np.where(hour, later.ids, rows.ids), digests)
 
     def _take_kind(self, table: Table, kind: str, all_new: bool) -> None:
+        """Adapt the record to a table whose times are of another kind, or refuse the table."""
         if self.kind in ("", kind):
             pass
         elif all_new or not self.rows:
@@ -113,7 +109,7 @@ class Bookmark:
         self.kind = kind
 
     def new(self, table: Table, rows: Rows, before: Flags) -> Flags:
-        """Which rows are not counted yet, or a refusal. Those `before` the record began are."""
+        """Which rows are not counted yet. `before` marks those counted by format version 1."""
         record = self.record.take(slice(np.searchsorted(self.record.ticks, rows.ticks.min()), None))
         # Rows may share a key, so those that are unchanged are paired off first.
         partners = _pair(rows.exact(), record.exact())
@@ -132,8 +128,8 @@ class Bookmark:
                 f"{cause}. Without dates, a file must extend the last one exactly. {_IF_NEW}"
             )
         if len(revised):
-            unlike = np.count_nonzero(gaps > 0.1 * (was.std() or np.abs(was)))
-            self._refuse_doubts(table, rows, revised, 2 * int(unlike) > max(2, int((~new).sum())))
+            far_off = int(np.count_nonzero(gaps > 0.1 * (was.std() or np.abs(was))))
+            self._refuse_doubts(table, rows, revised, 2 * far_off > max(2, int((~new).sum())))
         self._explain(table, rows, new, revised)
         if before.any():
             rest[changed] = False
@@ -141,7 +137,10 @@ class Bookmark:
         return new
 
     def _refuse_doubts(self, table: Table, rows: Rows, revised: Ints, unlike: bool) -> None:
-        """Other numbers under a counted key are a revision, unless the key may have come again."""
+        """Other numbers under a counted key are a revision, unless the key may have come again.
+
+        `unlike` says that most of the counted rows now have quite other numbers.
+        """
         times, first = table.keys.times, revised[rows.ticks[revised].argmin()]
         tick = rows.ticks[first]
         at_seam = rows.ticks.min() // HOUR == tick // HOUR == self.record.ticks[-1] // HOUR
@@ -165,7 +164,7 @@ class Bookmark:
             self.notes.append(f"Skipped {counted(skipped, 'row')} of {len(new):,}: counted before.")
         if len(revised):
             self.notes.append(
-                f"{counted(len(revised), 'counted row')} since revised, the first being "
+                f"{counted(len(revised), 'counted row')} since revised, starting at "
                 f"{table.where(revised[0])}. What was learnt from the earlier numbers stays."
             )
         if old := int(np.count_nonzero(rows.ticks <= self.floor)):

@@ -170,7 +170,7 @@ def _go_on(
     tonight = Backlog.blank(
         len(new), combiners, forecasts=new.table.values, outcomes=new.outcomes, **keys
     )
-    rows = memory.backlog.widened(len(data.names)).after(tonight)
+    rows = memory.backlog.widened(len(data.names)).merged(tonight)
     if memory.timing is None and (issued := next(iter(combiners.values())).open_rounds.next_id):
         timing = replace(timing, span=None)  # format version 1 counted blocks from its first row
         memory.frontier = _inherited_frontier(moments, night, memory, data, issued, timing)

@@ -42,7 +42,7 @@ class Job:
     totals: dict[str, Any] = field(default_factory=dict)  # whatever else the command carries over
     keys: dict[str, Any] = field(default_factory=dict)  # options for reading the next table
     dates: dict[str, Any] = field(default_factory=dict)  # their "order", and if it is "certain"
-    output: dict[str, Any] | None = None
+    output: dict[str, Any] | None = None  # where `--out` stands
     inherited: dict[str, Any] | None = None  # a bookmark of format version 1
     bookmark: Bookmark = field(default_factory=Bookmark)
 
@@ -120,13 +120,13 @@ def run_job(
             from regretless.files.writing import write_csv
 
             write_csv(files.out, result.columns())
-        elif files.out is not None:
+        elif files.out is not None and state is not None:
             from regretless.runs.nightly.output import extend_output
 
             shown = np.flatnonzero(night.new) if done.shown is None else done.shown
             final = (counted | ~night.new)[shown]
             job.output = extend_output(
-                files.out, result.columns(), night.ids[shown], final, job.output
+                files.out, state, result.columns(), night.ids[shown], final, job.output
             )
         if state is not None:
             _write(state, command, job)
@@ -135,8 +135,10 @@ def run_job(
 
 def _find_new(job: Job, table: Table, all_new: bool) -> tuple[Night, Rows]:
     bookmark, keys, identified = job.bookmark, table.keys, table
-    if keys.times is not None and not keys.times.dated and not any(map(label_word, keys.time)):
-        job.keys.setdefault("time", list(keys.time))  # a short file would not show it as a counter
+    if keys.times is not None and not keys.times.dated:
+        fractions = keys.times.kind == "numbers" and len(keys.time) == 1 and keys.times.unit > 1
+        if fractions or not any(map(label_word, keys.time)):
+            job.keys.setdefault("time", list(keys.time))  # a short file would not show it as one
     if keys.series and not bookmark.kind:
         job.keys.setdefault("series", list(keys.series))
     elif keys.series and not job.keys.get("series"):  # the rows counted so far had none

@@ -7,38 +7,57 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from regretless.base import checks
 from regretless.base.arrays import Flags, Ints
 from regretless.base.errors import InputError
+from regretless.files.state import packed, unpacked
 from regretless.files.writing import csv_frame, write_frame
+from regretless.shell.saving import malformed
 
 
 def extend_output(
-    path: Path, columns: Mapping[str, Any], ids: Ints, final: Flags, last: dict[str, Any] | None
+    path: Path,
+    state: Path,
+    columns: Mapping[str, Any],
+    ids: Ints,
+    final: Flags,
+    last: dict[str, Any] | None,
 ) -> dict[str, Any]:
-    """Add rows to the file. One that was not `final` is replaced when its id comes again.
+    """Add rows to the file. One that is not `final` waits, to be replaced when its id recurs.
 
     Returns what the next run needs as `last`, which is None in a job's first run.
     """
-    frame = csv_frame(columns)
-    old, waiting = frame.clear(), np.empty((0, 2), np.int64)
+    frame, name = csv_frame(columns), _name(path, state)
+    old = frame.clear()
+    waiting = lines = np.empty(0, np.int64)  # the ids of the rows that wait, and their places
     if last is not None and path.is_file() and path.stat().st_size:
         old = _read(path, frame)
-        if last.get("path") == str(path.resolve()) and last["rows"] <= len(old):
-            old = old[: last["rows"]]  # any more are of a run that failed before saving its state
-            waiting = np.array(last["waiting"], np.int64).reshape(-1, 2)
-    again = np.isin(waiting[:, 0], ids)
-    earlier = dict(waiting[again][::-1].tolist())
-    places = len(old) + np.arange(len(ids))
-    returning = np.flatnonzero(np.isin(ids, waiting[:, 0]))
-    places[returning] = [earlier[key] for key in ids[returning].tolist()]
-    kept = np.delete(np.arange(len(old)), waiting[again, 1])
-    order = np.argsort(np.concatenate([kept, places]), kind="stable")
-    write_frame(path, pl.concat([old[kept], frame], how="diagonal_relaxed")[order])
-    now = np.argsort(order)  # where each kept row, and then each new one, has gone
-    still = waiting[~again, 0], now[np.searchsorted(kept, waiting[~again, 1])]
-    fresh = ids[~final], now[len(kept) :][~final]
-    waiting = np.concatenate([np.column_stack(still), np.column_stack(fresh)])
-    return {"path": str(path.resolve()), "rows": len(order), "waiting": waiting.tolist()}
+        with malformed(state):
+            if last.get("path") == name and checks.whole("rows", last["rows"], 0) <= len(old):
+                old = old[
+                    : last["rows"]
+                ]  # any more are of a run that failed before saving its state
+                waiting, steps = np.frombuffer(unpacked(last["waiting"]), "<i8").reshape(2, -1)
+                lines = np.arange(len(old))[np.cumsum(steps)]
+    _, replaced, returning = np.intersect1d(waiting, ids, return_indices=True)
+    places = np.empty(len(ids), np.int64)
+    places[returning] = lines[replaced]
+    added = np.delete(np.arange(len(ids)), returning)
+    places[added] = len(old) + np.arange(len(added))
+    sources = np.arange(len(old) + len(added))
+    sources[places] = len(old) + np.arange(len(ids))
+    write_frame(path, pl.concat([old, frame], how="diagonal_relaxed")[sources])
+
+    waiting = np.concatenate([np.delete(waiting, replaced), ids[~final]])
+    lines = np.concatenate([np.delete(lines, replaced), places[~final]])
+    raw = np.array([waiting, np.diff(lines, prepend=0)], "<i8").tobytes()
+    return {"path": name, "rows": len(sources), "waiting": packed(raw)}
+
+
+def _name(path: Path, state: Path) -> str:
+    """Relative to the state's folder if it lies there, so that the folder may be moved."""
+    path, folder = path.resolve(), state.resolve().parent
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
 
 
 def _read(path: Path, like: pl.DataFrame) -> pl.DataFrame:
