@@ -226,7 +226,8 @@ def test_a_sheet_keeps_every_digit_and_its_row_numbers(saved):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b':A2"', b':ZZ1048576"', "too large"),
+        (b'r="A2"', b'r="ZZ999999"', "too large"),
+        (b'r="A2"', b"s='0' r='xfd9999'", "too large"),
         (b'r="A2"', b'r="XFD1048576"', "too large"),
         (b'uniqueCount="1"', b'uniqueCount="99999999999999"', "too large"),
     ],
@@ -238,6 +239,23 @@ def test_a_workbook_cannot_exhaust_memory(saved, old, new, message):
             edited.writestr(name, sound.read(name).replace(old, new))
     with pytest.raises(InputError, match=message):
         read_table(saved(stream.getvalue()))
+
+
+def test_a_far_cell_with_only_a_format_does_not_enlarge_a_sheet(saved):
+    with xlsxwriter.Workbook(stream := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["a", 0.5])
+        sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
+    same(read_table(saved(stream.getvalue())), [[0.5]])
+
+
+def test_a_table_outlives_its_parquet_file(tmp_path):
+    names = [f"a rather long name {n}" for n in range(1000)]
+    frame = pl.DataFrame({"store": names, "a": np.arange(1000) / 2})
+    frame.write_parquet(path := tmp_path / "[a]*.parquet", compression="uncompressed")
+    table = read_table(path)
+    path.write_bytes(bytes(path.stat().st_size))
+    assert table.labels == names and table.values[:, 0].tolist() == frame["a"].to_list()
 
 
 def test_limits_and_missing_files(saved, monkeypatch, tmp_path):

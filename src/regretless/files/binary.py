@@ -3,10 +3,9 @@
 import contextlib
 import io
 import json
-import re
-import sys
 import zipfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,8 +25,9 @@ from regretless.files.names import locate
 from regretless.files.numerals import GROUPED
 
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
-_LAST_CELL = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')  # as a sheet declares it
-_FAR_PAST_THE_LIMIT = r' r="([A-Z]{3}\d{6}|[A-Z]{4}|[A-Z]*\d{8})|uniqueCount="\d{9}'
+_IN_A_SHEET = "cells from A1 to a sheet's furthest row and column"
+_FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^>]*[^/>])?>"""  # one with only a format closes itself
+_COLUMN, _ROW = r"""\sr=["']([A-Za-z]+)""", r"""\sr=["'][A-Za-z]+(\d+)"""
 
 
 def is_workbook(raw: bytes) -> bool:
@@ -43,14 +43,17 @@ class Parquet(NamedTuple):
     levels: int  # how many of them, at the front, were a pandas index
 
 
-def parquet_columns(raw: bytes, source: str) -> Parquet:
-    with _decoding(source, "a Parquet file"):
-        scan = pl.scan_parquet(io.BytesIO(raw))
+def parquet_columns(raw: bytes | Path, source: str) -> Parquet:
+    with (
+        _decoding(source, "a Parquet file"),
+        raw.open("rb") if isinstance(raw, Path) else io.BytesIO(raw) as stream,
+    ):
+        scan = pl.scan_parquet(stream)
         width, height = len(scan.collect_schema()), scan.select(pl.len()).collect().item()
         check_size(source, width, MOST_COLUMNS, "columns")
         check_size(source, width * height, MOST_CELLS, "cells")
         columns = scan.collect().to_dict()
-        pandas = json.loads(pl.read_parquet_metadata(io.BytesIO(raw)).get("pandas", "{}"))
+        pandas = json.loads(pl.read_parquet_metadata(stream).get("pandas", "{}"))
         index = [
             name
             for name in pandas.get("index_columns", ())
@@ -115,7 +118,7 @@ def _sheet(book: Any, place: int | str, kind: str) -> Any:
 
 def _block(book: Any, sheet: Any, source: str) -> Block:
     height, width = sheet.height, sheet.width
-    check_size(source, height * width, MOST_SHEET_CELLS, "cells in a sheet")
+    check_size(source, height * width, MOST_SHEET_CELLS, _IN_A_SHEET)
     text = pl.Series([], dtype=pl.String)
     if height and width:
         text = pl.concat(sheet.to_polars().get_columns(), rechunk=True).fill_null("")
@@ -136,15 +139,29 @@ def _block(book: Any, sheet: Any, source: str) -> Block:
 
 
 def _check_unpacked_size(raw: bytes, source: str) -> None:
-    """The library allocates a sheet's whole rectangle, and aborts the process if it cannot."""
+    """The library allocates a sheet's whole rectangle, and aborts the process if it cannot.
+
+    It has no call that gives the size beforehand, and the size that a sheet declares may be wrong.
+    """
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         parts = archive.infolist()
         check_size(source, sum(part.file_size for part in parts), MOST_BYTES, "bytes unpacked")
         for xml in map(archive.read, parts):
-            cells = 0
-            if corner := _LAST_CELL.search(xml, 0, 4096):
-                width = sum((letter - 64) * 26**at for at, letter in enumerate(corner[1][::-1]))
-                cells = width * int(corner[2])
-            if pl.Series([xml.decode("latin-1")]).str.contains(_FAR_PAST_THE_LIMIT).item():
-                cells = sys.maxsize
-            check_size(source, cells, MOST_SHEET_CELLS, "cells in a sheet")
+            text = pl.Series([xml.decode("latin-1")])
+            strings = text.str.extract(r'uniqueCount="(\d+)').cast(pl.Float64).item() or 0
+            check_size(source, strings, MOST_SHEET_CELLS, "cells of text")
+            check_size(
+                source,
+                _rectangle(text.str.extract_all(_FILLED_CELL)[0]),
+                MOST_SHEET_CELLS,
+                _IN_A_SHEET,
+            )
+
+
+def _rectangle(tags: pl.Series) -> int:
+    """How many cells lie between A1 and the furthest row and column that these tags name."""
+    columns = tags.str.extract(_COLUMN).drop_nulls().str.to_uppercase().unique()
+    last = max(columns, key=lambda name: (len(name), name), default="")[:7]
+    width = sum((ord(letter) - 64) * 26**at for at, letter in enumerate(reversed(last)))
+    heights = tags.str.extract(_ROW).cast(pl.Float64).to_numpy()
+    return width * np.nanmax(heights, initial=0)

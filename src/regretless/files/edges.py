@@ -16,7 +16,7 @@ from regretless.files.cells import Cells, tidy
 from regretless.files.kinds import NUMBER
 from regretless.files.layout import HEAD_ROWS, body, row_on_line
 from regretless.files.names import folded, some
-from regretless.files.sources import load, read_bytes, source_name
+from regretless.files.sources import content_of, load, source_name
 from regretless.files.table import Table
 
 _TITLES = {
@@ -45,7 +45,7 @@ def read_edges(
 ) -> Edges:
     """The columns `edge`, `source` and `target` of a file, with options as for `read_table`."""
     source = source_name(path)
-    content = load(read_bytes(path), source, separator, sheet, encoding)
+    content = load(content_of(path), source, separator, sheet, encoding)
     if isinstance(content, Cells):
         columns, lines = _text_columns(content, header_line)
     else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
 import numpy as np
@@ -21,7 +22,7 @@ from regretless.files.kinds import GARBLED, NUMBER
 from regretless.files.layout import Layout, find_layout
 from regretless.files.names import folded
 from regretless.files.roles import label_word
-from regretless.files.sources import load, read_bytes, source_name
+from regretless.files.sources import content_of, load, source_name
 from regretless.files.table import Table
 from regretless.files.typed import typed_columns
 
@@ -70,17 +71,19 @@ def read_columns(
     """Every column, before any has a role. Those `asked` for help to find a header of numbers."""
     mark = None if decimal is None else _MARKS[checks.one_of("decimal", decimal, _MARKS)]
     line = None if header_line is None else checks.whole("header_line", header_line, least=0)
-    raw, source, known = read_bytes(path), source_name(path), {folded(str(name)) for name in asked}
+    raw, source, known = content_of(path), source_name(path), {folded(str(name)) for name in asked}
 
-    def read(raw: bytes) -> Columns:
+    def read(raw: bytes | Path) -> Columns:
         content = load(raw, source, separator, sheet, encoding)
         if isinstance(content, Cells):
             return _text_columns(content, find_layout(content, line, known), mark, known)
         given = typed_columns([*content.columns], [*content.columns.values()], source)
         return replace(given, index=range(content.levels))
 
-    plain = not (separator or decimal or encoding or is_workbook(raw) or is_parquet(raw))
-    return (plain and clean_columns(raw, read)) or read(raw)
+    if separator or decimal or encoding or isinstance(raw, Path):
+        return read(raw)
+    text = not (is_workbook(raw) or is_parquet(raw))
+    return (text and clean_columns(raw, read)) or read(raw)
 
 
 def _text_columns(cells: Cells, layout: Layout, mark: str | None, asked: set[str]) -> Columns:

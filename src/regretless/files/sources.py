@@ -19,14 +19,18 @@ def source_name(path: FilePath) -> str:
 
 
 def load(
-    raw: bytes, source: str, separator: str | None, sheet: str | int | None, encoding: str | None
+    raw: bytes | Path,
+    source: str,
+    separator: str | None,
+    sheet: str | int | None,
+    encoding: str | None,
 ) -> Cells | Parquet:
     """The cells of text or of a workbook, or the columns of a Parquet file."""
     sign = _separator_sign(separator)
+    if isinstance(raw, Path) or is_parquet(raw):
+        return parquet_columns(raw, source)
     if is_workbook(raw):
         return sheet_cells(raw, source, sheet)
-    if is_parquet(raw):
-        return parquet_columns(raw, source)
     return split_text(raw, source, sign, encoding)
 
 
@@ -41,15 +45,18 @@ def _separator_sign(separator: str | None) -> str | None:
     return sign
 
 
-def read_bytes(path: FilePath) -> bytes:
+def content_of(path: FilePath) -> bytes | Path:
+    """The bytes, or the path of a Parquet file, which Polars reads faster from the disk."""
     source = source_name(path)
     try:
         if os.fspath(path) == "-":
             raw = sys.stdin.buffer.read(MOST_BYTES + 1)
         else:
-            with Path(path).expanduser().open("rb") as stream:
+            with (file := Path(path).expanduser()).open("rb") as stream:
                 size = os.fstat(stream.fileno()).st_size  # 0 for a pipe
                 check_size(source, size, MOST_BYTES, "bytes")
+                if size and is_parquet(stream.peek()):
+                    return file
                 raw = stream.read(size or MOST_BYTES + 1)
     except InputError:
         raise

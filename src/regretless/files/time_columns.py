@@ -43,11 +43,13 @@ def time_columns(readable: Mapping[str, Times]) -> tuple[tuple[str, ...], list[s
 
     if dates := by_unit.get("date"):
         usual = [name for name in dates if folded(name) in _USUAL or label_word(name) in _CYCLES]
-        dates = sorted(usual or dates, key=lambda name: -len(readable[name].distinct))
-        clock = readable[dates[0]].local
-        whole_days = clock is not None and not (clock.view(np.int64) % DAY).any()
+        if len(dates := usual or dates) > 1:
+            dates.sort(key=lambda name: -len(readable[name].distinct))
         within = first("hour", "minute") if "hour" in by_unit else first("time", "period")[:1]
-        return (dates[0], *(within if whole_days else ())), [] if usual else dates[1:]
+        clock = readable[dates[0]].local
+        if within and clock is not None and (clock.view(np.int64) % DAY).any():
+            within = []  # the date has its own time of day
+        return (dates[0], *within), [] if usual else dates[1:]
     parts = first("year") + first("month", "week", "quarter")[:1] + first("day")
     counters = [name for unit in ("time", "period", "count") for name in by_unit.get(unit, ())]
     if counters and "year" not in by_unit:

@@ -107,7 +107,9 @@ def _read_column(column: Any) -> tuple[Any, Any]:
 def read_cells(array: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The value and the kind of each cell of a flat array."""
     if array.dtype.kind in "iuf":
-        return array, np.where(np.isnan(array), np.int8(BLANK), np.int8(NUMBER))
+        found = np.full(len(array), NUMBER, np.int8)
+        found[np.isnan(array)] = BLANK
+        return array, found
     if array.dtype.kind == "b":
         return array, np.full(len(array), FLAG)
     if array.dtype.kind in "mM":
