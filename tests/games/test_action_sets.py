@@ -153,6 +153,14 @@ def test_routes_are_in_the_order_driven(make):
     assert routes - {(2, 1, 0)} == {(4, 3)}
 
 
+@pytest.mark.parametrize(("name", "feedback"), [("LinExp", "semi"), ("Scrible", "bandit")])
+def test_a_route_beside_a_tree_is_in_the_order_driven(name, feedback):
+    both = rl.Product(rl.Paths(BACKWARDS, "a", "d"), rl.SpanningTrees([(0, 1), (1, 2), (0, 2)]))
+    learner = getattr(rl, name)(both, feedback=feedback, seed=0)
+    routes = {tuple(i for i in learner.choose().action.tolist() if i < 5) for _ in range(30)}
+    assert routes == {(2, 1, 0), (4, 3)}
+
+
 def test_an_action_is_played_whole_where_a_part_of_it_is_an_action_too():
     rows = [[0], [0, 1], [2]]
     nested = rl.OracleSet(3, lambda c: min(rows, key=lambda r: c[r].sum()), negative_losses=False)

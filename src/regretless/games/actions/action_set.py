@@ -98,6 +98,11 @@ class ActionSet(Configured, ABC):
         """What a decision calls the coordinates, if they have no names."""
         return range(self.dimension)
 
+    @property
+    def listing_order(self) -> Ints:
+        """All the coordinates, in an order that puts any route's edges in the order driven."""
+        return np.arange(self.dimension)
+
     def unpaired(self, choices: Any) -> Any:
         """Choices that are given as edges' pairs of nodes, as a mask. Others stay as they are."""
         return choices

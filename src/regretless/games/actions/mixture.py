@@ -35,15 +35,16 @@ class Potential(Protocol):
 class Mixture(NamedTuple):
     atoms: State  # (capacity, d) actions, as rows of 0s and 1s
     shares: State  # (capacity,) positive for the first few, and then 0
+    order: Ints  # (d,) the set's `listing_order`
 
     def draw(self, weights: Floats, random: Random, action: Ints) -> int:
-        return _read(self.atoms[pick(self.shares, random.uniform())], action)
+        return _read(self.atoms[pick(self.shares, random.uniform())], self.order, action)
 
 
 @jit
-def _read(atom: Floats, action: Ints) -> int:
+def _read(atom: Floats, order: Ints, action: Ints) -> int:
     size = 0
-    for i in range(len(atom)):
+    for i in order:
         if atom[i] > 0.0 and size < len(action):
             action[size] = i
             size += 1
@@ -264,6 +265,7 @@ class Decomposer(NamedTuple):
     oracle: Oracle
     square: Square
     last: Floats  # (d,) the weights that the mixture was made for
+    order: Ints  # (d,) the set's `listing_order`
 
     def draw(self, weights: Floats, random: Random, action: Ints) -> int:
         same = True
@@ -278,8 +280,9 @@ class Decomposer(NamedTuple):
             if not found:
                 raise ConvergenceError("no mixture of actions has these weights as its mean")
             copy(weights, self.last)
-        return _read(self.work.atoms[pick(self.work.shares, random.uniform())], action)
+        return _read(self.work.atoms[pick(self.work.shares, random.uniform())], self.order, action)
 
 
 def decomposer(actions: ActionSet) -> Decomposer:
-    return Decomposer(wolfe(actions), actions.oracle(), Square(), np.full(actions.dimension, -1.0))
+    last = np.full(actions.dimension, -1.0)
+    return Decomposer(wolfe(actions), actions.oracle(), Square(), last, actions.listing_order)

@@ -102,6 +102,14 @@ class Paths(ActionSet):
     def labels(self) -> Sequence[Hashable]:
         return self.edges
 
+    @property
+    def listing_order(self) -> Ints:
+        """With cycles there is no such order, and the edges stay as they are."""
+        places = np.zeros(len(self.nodes), np.int64)
+        if self.order is not None:
+            places[self.order] = np.arange(len(self.order))
+        return places[self.tails].argsort(kind="stable")
+
     def unpaired(self, choices: Any) -> Any:
         """A pair stands for all the edges that can be driven from its first node to its second."""
         if not (isinstance(choices, list | tuple | set) and {*map(type, choices)} == {tuple}):
@@ -252,9 +260,8 @@ class Paths(ActionSet):
     def _describe(self, action: list[int], names: Sequence[str] | None) -> str:
         if not action:
             return "no edge"
-        if self.order is not None:  # a mixture over a product lists the edges by index
-            places = {node: place for place, node in enumerate(self.order.tolist())}
-            action = sorted(action, key=lambda edge: places.get(self.tails[edge], 0))
+        if self.order is not None:  # the caller may have listed the edges by index
+            action = sorted(action, key=self.listing_order.argsort().tolist().__getitem__)
         first, second = self.edges[action[0]]
         onward = self.edges[action[1]] if action[1:] else ()
         nodes = [second if self.two_way and (second == self.source or first in onward) else first]

@@ -127,6 +127,10 @@ class Product(ActionSet):
         hulls = [factor.hull for factor in self.factors if factor.hull is not None]
         return side_by_side(hulls) if len(hulls) == len(self.factors) else None
 
+    @property
+    def listing_order(self) -> Ints:
+        return np.concatenate([f.listing_order + span.start for f, span in self._spans()])
+
     def best(self, losses: ArrayLike) -> Ints:
         losses = self.vector("losses", losses)
         return np.concatenate([f.best(losses[span]) + span.start for f, span in self._spans()])

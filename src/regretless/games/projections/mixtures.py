@@ -71,5 +71,5 @@ def mixtures(actions: ActionSet, link: Link) -> Mixtures:
     least_slope = link.slope(0.0, 1.0) / _WIDEST_CURVATURE
     while floor > 1e-9 and link.slope(link.dual(floor / 2), floor / 2) > least_slope:
         floor /= 2
-    kept = Mixture(np.zeros_like(work.atoms), np.zeros_like(work.shares))
+    kept = Mixture(np.zeros_like(work.atoms), np.zeros_like(work.shares), actions.listing_order)
     return Mixtures(kept, work, actions.oracle(), Softened(link, floor))
