@@ -95,3 +95,20 @@ def test_guard_takes_an_action_set():
     guarded, alone = (rl.replay(each, table) for each in (rl.Guard(inner), inner))
     assert guarded.loss == pytest.approx(alone.loss, rel=0.005)
     assert guarded.regret <= guarded.bound < alone.bound
+
+
+def test_a_guard_takes_gains_if_its_learner_does(tmp_path):
+    rl.Guard(rl.auto(3, gains=True)).save(tmp_path / "guard.json")
+    for guard in rl.Guard(rl.auto(3, gains=True)), rl.load(tmp_path / "guard.json"):
+        run = rl.replay(guard, [[1, 0, 0.2]] * 20)
+        assert run.weights.tolist() == [1, 0, 0]
+    assert rl.Comparison([run]).to_dict()["learners"][run.name]["gain"] == -run.loss > 19
+    with pytest.raises(rl.InputError, match="no gains"):
+        rl.check_learner(rl.auto(3, gains=True))
+
+
+def test_a_guard_does_not_bring_back_a_removed_choice():
+    learner = rl.auto(3)
+    learner.remove(0)
+    with pytest.raises(rl.InputError, match="from the Guard instead"):
+        rl.Guard(learner)

@@ -13,7 +13,8 @@ class Guard(Learner):
 
     `learner` is one of ours with full information, which is copied, or any object with `weights()`
     and `update(losses)`, which is advanced. The range and the horizon are the learner's own unless
-    they are given. With a horizon and no range, it assumes (0, 1).
+    they are given. With a horizon and no range, it assumes (0, 1). If the learner takes gains, so
+    does the guard.
 
     For experts with a range and a horizon, regret stays within `budget`. The least budget, and the
     default, is `Minimax`'s bound for up to three experts and `NearMinimax`'s for more. With only a
@@ -54,9 +55,16 @@ class Guard(Learner):
         self._check_fit(inner)
         self.names, self.name = inner.names, f"Guard({inner.name})"
         play_guarded(self, inner.player.policy, seed, budget)
+        if inner.gains_mirror is not None:
+            self.count_gains()
         self.budget = self.bound if self.horizon and self.losses_covered else None
 
     def _check_fit(self, inner: Learner) -> None:
+        if not inner.player.coming.available.all():
+            raise InputError(
+                f"add() the choices that were removed from {inner.name}, and remove() them from "
+                "the Guard instead"
+            )
         if inner.horizon and self.horizon and inner.rounds + self.horizon > inner.horizon:
             raise inner.past_horizon(self.horizon)
         if self.limits.low < inner.limits.low or self.limits.high > inner.limits.high:

@@ -31,6 +31,7 @@ class Outcome:
     finished: bool  # whether the horizon is reached, so that there is no next round
     horizon: int | None
     loss_range: tuple[float, float] | None
+    gains_mirror: float | None  # where the table held gains: loss = this - gain
     feedback: str
     features: Sequence[str]  # if it has any, `weights` are for a round that lacks them all
     actions: ActionSet
@@ -73,6 +74,7 @@ class Outcome:
             finished=learner.finished,
             horizon=learner.horizon,
             loss_range=(limits.low, limits.high) if limits.declared else None,
+            gains_mirror=learner.gains_mirror,
             feedback=learner.feedback,
             features=learner.features.titles if learner.features else (),
             actions=actions,

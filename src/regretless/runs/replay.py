@@ -103,9 +103,7 @@ def carry_on(
         if history and given.order is not None:
             for played in (record.weights, record.costs, record.actions):
                 played[given.order] = played.copy()
-        run = Run.of(learner, given, ledger, record, counted, table.notes)
-        object.__setattr__(run, "gains_mirror", learner.gains_mirror)
-        return run
+        return Run.of(learner, given, ledger, record, counted, table.notes)
 
 
 def checked(learner: Learner, table: Table) -> Table:

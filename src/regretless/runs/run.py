@@ -20,7 +20,6 @@ _FEEDBACK_WORDS = {"full": "full information", "semi": "semi-bandit feedback"}
 
 class _Replays(Result):
     notes: Sequence[str] = ()
-    gains_mirror: float | None = None  # where the table held gains: loss = this - gain
 
     @abstractmethod
     def _outcomes(self) -> Sequence[Outcome]: ...
@@ -32,19 +31,13 @@ class _Replays(Result):
     def _leader(self) -> Outcome:
         return min(self._outcomes(), key=lambda run: (run.finished, run.loss))
 
-    def _total(self, run: Outcome, loss: float) -> float:
-        """A total loss, or the total gain that it stands for."""
-        if self.gains_mirror is None:
-            return loss
-        return self.gains_mirror * len(run.best_action) * run.rounds - loss
-
     def summary(self) -> Summary:
         runs, leader = self._outcomes(), self._leader()
-        word = "loss" if self.gains_mirror is None else "gain"
+        word = "loss" if leader.gains_mirror is None else "gain"
         rows = [
             (
                 run.name,
-                self._total(run, run.loss),
+                _total(run, run.loss),
                 run.regret,
                 run.shown_bound,
                 None if run.shown_bound is None else run.bound_kind,
@@ -64,12 +57,12 @@ class _Replays(Result):
             for run in runs
             if (run is not leader if run.too_short else run.bound_note)
         )
-        conclusions = [_advice(leader), *self._gains(leader, word), _guarantee(leader)]
+        conclusions = [_advice(leader), *self._results(leader, word), _guarantee(leader)]
         return Summary(title, conclusions, listings, [*bases, *self._notes()])
 
-    def _gains(self, run: Outcome, word: str) -> Iterator[str]:
+    def _results(self, run: Outcome, word: str) -> Iterator[str]:
         best = run.actions.describe(run.best_action, run.names)
-        total = f"{run.name} had a total {word} of {number(self._total(run, run.loss))}"
+        total = f"{run.name} had a total {word} of {number(_total(run, run.loss))}"
         if isinstance(run.actions, Experts) and len(run.record.marks):
             saved = float(run.record.marked_totals[-1].mean() - run.record.marked_paid[-1])
             verdict = "better" if saved >= 0 else "worse"
@@ -79,7 +72,7 @@ class _Replays(Result):
         yield f"{total}."
         yield (
             f"Its regret is {number(run.regret)}: the best fixed {run.actions.noun} in hindsight, "
-            f"{best}, had {number(self._total(run, run.best_loss))}."
+            f"{best}, had {number(_total(run, run.best_loss))}."
         )
 
     def charts(self) -> list[Chart]:
@@ -133,7 +126,7 @@ class _Replays(Result):
     def _figures(self, run: Outcome) -> dict[str, Any]:
         weights = dict(zip(run.names, run.weights.tolist(), strict=True))
         action = [run.names[i] for i in run.actions.favourite(run.weights)]
-        gain = {} if self.gains_mirror is None else {"gain": self._total(run, run.loss)}
+        gain = {} if run.gains_mirror is None else {"gain": _total(run, run.loss)}
         return {
             "loss": run.loss,
             **gain,
@@ -161,10 +154,16 @@ class Comparison(_Replays):
 
     runs: Sequence[Run]
     notes: Sequence[str] = ()
-    gains_mirror: float | None = None
 
     def _outcomes(self) -> Sequence[Outcome]:
         return self.runs
+
+
+def _total(run: Outcome, loss: float) -> float:
+    """A total loss, or the total gain that it stands for."""
+    if run.gains_mirror is None:
+        return loss
+    return run.gains_mirror * len(run.best_action) * run.rounds - loss
 
 
 def _advice(run: Outcome) -> str:

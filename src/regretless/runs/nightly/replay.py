@@ -102,7 +102,7 @@ def replay_step(
         "paid": {run.name: ledger.paid[0] for run, ledger in zip(runs, ledgers, strict=True)},
         "offset": ledgers[0].offset[0],
     }
-    return Done(Comparison(runs, gains_mirror=mirror))
+    return Done(Comparison([dataclasses.replace(run, gains_mirror=mirror) for run in runs]))
 
 
 def _new_learners(request: Request, table: Table) -> dict[str, Learner]:
