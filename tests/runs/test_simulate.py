@@ -105,8 +105,15 @@ def test_a_dask_cluster_that_loses_a_worker(cli):
         ({"seeds": 0}, "seeds must be"),
         ({"feedback": "bandit"}, "feedback"),
         ({"actions": None}, "needs actions"),
+        ({"actions": rl.Subsets(4, 2)}, "use the adversary random"),
+        ({"actions": rl.Subsets(4, 2), "adversaries": "pairs"}, "brings its own action set"),
     ],
 )
 def test_refusals(change, message):
     with pytest.raises(ValueError, match=message):
         rl.simulate(**GAMES | change)
+
+
+def test_a_maker_that_wants_a_count_is_told_what_it_gets():
+    with pytest.raises(TypeError, match="dimension is the number of experts"):
+        rl.simulate(**GAMES | {"learners": lambda experts: np.zeros(experts)})

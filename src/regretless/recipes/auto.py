@@ -143,7 +143,6 @@ class BanditAuto(Learner):
         explore: float = 0.0,
         prior: Any = None,
     ) -> None:
-
         game: dict[str, Any] = {"loss_range": loss_range, "adversary": adversary}
         super().__init__(actions, feedback="bandit", horizon=horizon, seed=seed, **game)
         defaults.play_totals(self, prior, explore, game)

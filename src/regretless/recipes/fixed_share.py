@@ -19,9 +19,11 @@ from regretless.policies.experts.regrets import RegretLearner
 from regretless.shell.inputs import Row
 from regretless.shell.learner import Range
 
-_RATES = (0.01, 0.04, 0.15, 0.6, 2.5)  # per typical regret
+# The grid that it tunes over. The rates are per typical regret, which is the root of a discounted
+# mean of the variance of a round's regrets.
+_RATES = (0.01, 0.04, 0.15, 0.6, 2.5)
 _SHARES = (1e-4, 1e-2, 1e-1)
-_MEMORY = 0.99  # of the typical regret
+_MEMORY = 0.99  # that mean's discount
 
 
 @jit
@@ -38,7 +40,7 @@ def _share(
 
 @kernel
 class Sharing(NamedTuple):
-    """Fixed Share at each of N settings. As a rule, it plays the first."""
+    """Fixed Share at each of N settings. When it plays by itself, N is 1."""
 
     plays: State  # (N, K)
     rates: Floats  # (N,)
@@ -70,6 +72,8 @@ class Sharing(NamedTuple):
 
 @kernel
 class TunedSharing(NamedTuple):
+    """ML-Poly mixes the settings of a grid, and a guard bounds the mix's regret to the experts."""
+
     grid: Sharing
     meta: Polynomial  # over the N settings
     guard: MarginAccounts

@@ -31,6 +31,8 @@ JOINABLE = (*OWN_RULES, "mlpoly", "boa")
 
 @dataclass(frozen=True)
 class Choice:
+    """The rule that a `Combiner` plays."""
+
     name: str
     build: Callable[[int, int], ForecastPolicy]  # for this many series and horizons
     learner: Learner | None = None  # that the policy plays, if any
@@ -105,7 +107,8 @@ def _refuse(options: dict[str, Any], advice: str) -> None:
 def _reduced(
     learner: Learner, experts: Experts, loss: Loss, gradient: bool | None, prior: Floats
 ) -> Reduction:
-    own = as_experts(learner.actions, "a combination").dimension
+    """An experts learner as a rule for forecasts: it is fed their losses, or gradients."""
+    own = as_experts(learner.actions, "a combination", "there are no forecasts to weigh").dimension
     if own != experts.dimension:
         raise InputError(f"{learner.name} weighs {own} experts, and there are {experts.dimension}")
     if learner.names and experts.names and learner.names != experts.names:

@@ -9,9 +9,9 @@ from regretless.base.errors import InputError
 from regretless.base.jit import kernel
 from regretless.base.numerics import copy
 
-_TRACE_POINTS = 400
-_TRACE_CELLS = 400_000
-_FAR = 1000
+_TRACE_POINTS = 400  # rounds that a chart shows
+_TRACE_CELLS = 400_000  # caps those rounds x coordinates
+_FAR = 1000  # an offset is taken off the losses if it is this many times their spread
 _LARGEST_HISTORY = 2 * 10**9
 
 

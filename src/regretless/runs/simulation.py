@@ -76,26 +76,28 @@ class Row:
         return 0.0 if self.ci_high is None else self.ci_high - self.mean_regret
 
 
+def _grouped(key: str, rows: Sequence[Row]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(getattr(row, key), []).append(row)
+    return groups
+
+
 @dataclass(frozen=True, repr=False)
 class Simulation(Result):
     """A row for each learner, adversary and horizon."""
 
     rows: Sequence[Row]
 
-    def _grouped(self, key: str, rows: Sequence[Row]) -> dict[str, list[Row]]:
-        groups: dict[str, list[Row]] = {}
-        for row in rows:
-            groups.setdefault(getattr(row, key), []).append(row)
-        return groups
-
     def summary(self) -> Summary:
         longest = max(row.horizon for row in self.rows)
         conclusions = []
-        for adversary, rows in self._grouped("adversary", self.rows).items():
+        for adversary, rows in _grouped("adversary", self.rows).items():
             best, *others = sorted(
                 (row for row in rows if row.horizon == longest), key=lambda row: row.mean_regret
             )
-            close = [r.learner for r in others if r.mean_regret - r.margin <= (best.ci_high or 0)]
+            reach = best.mean_regret + best.margin
+            close = [r.learner for r in others if r.mean_regret - r.margin <= reach]
             figure = f"{number(best.mean_regret, 4)} ± {number(best.margin, 2)}"
             had = f"the least mean regret, {figure}" if others else f"a mean regret of {figure}"
             bound = best.shown_bound
@@ -117,11 +119,11 @@ class Simulation(Result):
         return Summary(title, conclusions, [Listing("Regret", header, table)], notes)
 
     def charts(self) -> list[Chart]:
-        groups = self._grouped("adversary", self.rows)
+        groups = _grouped("adversary", self.rows)
         return [self._chart(f"Mean regret against {name}", rows) for name, rows in groups.items()]
 
     def _chart(self, title: str, rows: Sequence[Row]) -> Chart:
-        learners = self._grouped("learner", rows)
+        learners = _grouped("learner", rows)
         if len(learners) == len(rows):
             bars = [(row.learner, row.mean_regret) for row in rows]
             caps = [(f"{row.learner}: guarantee", row.shown_bound) for row in rows]

@@ -45,7 +45,11 @@ class Trial:
         own = getattr(make, "keywords", {})  # what a functools.partial has already fixed
         options = {k: v for k, v in offered.items() if k in accepted and k not in own}
         actions = self.adversary.actions
-        learner = as_learner(make(actions, **options))
+        try:
+            learner = as_learner(make(actions, **options))
+        except TypeError as error:
+            error.add_note("simulate passes an action set: its .dimension is the number of experts")
+            raise
         if learner.actions.dimension != actions.dimension:
             raise InputError(f"{learner.name} and {self.adversary.name} play different games")
         if self.feedback not in (None, learner.feedback):

@@ -11,10 +11,15 @@ import numpy as np
 
 from regretless.shell.guarantee import DEPARTURES
 
-#: What a retired proposer had learnt, as a list with an entry for each coordinate: the "means" of
-#: its losses and their "counts", and with partial feedback the means' "variances" and the sums
-#: of "squares" of their errors. A retired guard adds each coordinate's "totals", what was "paid",
-#: and the most by which clipping can have changed the regret on one coordinate, "clipped".
+#: What a default of version 1 had learnt, for the `adopt` of the kernels that replace it.
+#:
+#: Any learner: each coordinate's mean loss ("means") and how often it was seen ("counts").
+#: Full information: each coordinate's total loss ("totals"), the learner's ("paid"), and the most
+#: by which clipping can have changed the regret on one coordinate ("clipped").
+#: Partial feedback: the means' "variances", the sums of "squares" of their errors, and "regret",
+#: which holds a bound on the mean regret so far, the rounds, and the number of open decisions.
+#: A combiner: the experts' "weights", with the mean 1, the "regrets" to each, the "counts" and
+#: "variances" of their errors, and in "squares" the sum that scales the steps of gradient descent.
 Handover = dict[str, list[float]]
 Arrays = dict[str, Any]
 Parts = list[tuple[str, list[Any]]]

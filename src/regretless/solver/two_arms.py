@@ -44,8 +44,8 @@ class TwoArms(Game):
         """`arms` is 0 for a set whose actions are not single arms."""
         if arms != 2 or horizon is None:
             raise InputError(
-                "with bandit feedback, only two arms over a fixed horizon can be solved; for other "
-                "games use auto"
+                "with partial feedback, only two arms over a fixed horizon can be solved; for "
+                "other games use auto"
             )
         if tolerance is not None:
             tolerance = checks.real("tolerance", tolerance, _LEAST_TOLERANCE, 1, ends="[]")

@@ -9,6 +9,12 @@ from regretless.display.content import Chart, Listing, Summary
 from regretless.display.result import Result
 from regretless.display.words import counted
 
+_NOTES = (
+    "V_T is the value of the game over T rounds, for three experts unless a claim says otherwise. "
+    "The second paper has d coordinates and n rounds.",
+    "Every figure is computed afresh. A check over a finite range is not a proof.",
+)
+
 
 @dataclass(frozen=True)
 class Claim:
@@ -69,8 +75,7 @@ class Reproduction(Result):
         if untested := sum(claim.holds is None for claim in claims):
             conclusions.append(f"Not testable at this size: {counted(untested, 'claim')}.")
         conclusions += [f"This did not come out as expected: {c.text}" for c in self.failures]
-        note = "Every figure is computed afresh. A check over a finite range is not a proof."
-        return Summary("The two papers, recomputed", conclusions, listings, [note])
+        return Summary("The two papers, recomputed", conclusions, listings, _NOTES)
 
     def charts(self) -> list[Chart]:
         return [c for findings in self.papers.values() for one in findings for c in one.charts]

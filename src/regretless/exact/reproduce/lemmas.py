@@ -161,12 +161,12 @@ def lemmas_7_and_8(factor: Fraction = Fraction(1, 6)) -> Finding:
     claims = [
         Claim(
             "Lemma 7: at a three-way tie, the greedy error of C, W and V is at most 2^(t-T)/6.",
-            f"it reaches {pairs} times that bound, over {_ROUNDS} rounds",
+            f"its largest ratio to that bound is {pairs}, over {_ROUNDS} rounds",
             pairs <= 1,
         ),
         Claim(
             "Lemma 7 also covers {1}{2}{3}.",
-            f"it reaches {singles} times the bound",
+            f"its largest ratio to the bound is {singles}",
             singles <= 1,
             expected=False,
         ),

@@ -89,7 +89,7 @@ def comb_adversary(forced: Callable[[int, int, int], float] = comb_value) -> Fin
     claims = [
         Claim(
             "Our closed form for what the COMB adversary forces is exact.",
-            f"the paper's process agrees to {error:.0e}, up to T = 30",
+            f"the paper's process differs by {error:.1g}, up to T = 30",
             error < 1e-9,
         ),
         Claim(

@@ -91,10 +91,12 @@ def as_actions(actions: Any) -> ActionSet:
     return actions if isinstance(actions, ActionSet) else Experts(actions)
 
 
-def as_experts(actions: Any, learner: str) -> Experts:
+def as_experts(
+    actions: Any, user: str, instead: str = "use auto, LinExp, LinPoly or FTPL"
+) -> Experts:
+    """Refuses any other set in the name of `user`, and says what to do `instead`."""
     if not isinstance(experts := as_actions(actions), Experts):
         raise InputError(
-            f"{learner} plays only the experts game; on {type(experts).__name__} use auto, "
-            "LinExp, LinPoly or FTPL"
+            f"{user} plays only the experts game; on {type(experts).__name__} {instead}"
         )
     return experts

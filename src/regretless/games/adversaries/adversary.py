@@ -13,6 +13,7 @@ from regretless.base.random import Random, seeded
 from regretless.games.actions.action_set import ActionSet
 
 ADVERSARY_STREAM = 1  # keeps its coins apart from those of a learner with the same seed
+ON_ANY_SET = "use the adversary random, switching or optimal"
 _LARGEST_TABLE = 10**9
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from regretless.base import checks
 from regretless.base.errors import InputError
-from regretless.games.actions.experts import Actions, as_actions, as_experts
+from regretless.games.actions.experts import Actions, Experts, as_actions
 from regretless.games.adversaries.adversary import Adversary
 from regretless.games.adversaries.custom import CustomAdversary
 from regretless.games.adversaries.lower_bounds import (
@@ -25,7 +25,16 @@ def _optimal(actions: Actions) -> Adversary:
 
 def _own_set(make: Callable[..., Adversary], *args: str) -> Callable[[Actions], Adversary]:
     """These bring their own action set, and take only its number of coordinates."""
-    return lambda actions: make(as_experts(actions, "A lower bound's adversary").dimension, *args)
+
+    def on_own_set(actions: Actions) -> Adversary:
+        if not isinstance(count := as_actions(actions), Experts):
+            raise InputError(
+                "a lower bound's adversary brings its own action set: give only the number of "
+                "coordinates, as actions or --experts"
+            )
+        return make(count.dimension, *args)
+
+    return on_own_set
 
 
 ADVERSARIES: dict[str, Callable[[Actions], Adversary]] = {

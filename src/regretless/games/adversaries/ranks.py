@@ -14,7 +14,7 @@ from regretless.base.errors import InputError
 from regretless.base.jit import kernel
 from regretless.base.random import Random
 from regretless.games.actions.experts import Actions, as_experts
-from regretless.games.adversaries.adversary import Adversary
+from regretless.games.adversaries.adversary import ON_ANY_SET, Adversary
 
 
 @kernel
@@ -39,7 +39,7 @@ class RankSet(Adversary):
     """Each round, either the experts at `ranks` (1 is the best) lose 1, or all the others do."""
 
     def __init__(self, experts: Actions, ranks: str | Iterable[int]) -> None:
-        self.actions = as_experts(experts, "An adversary by ranks")
+        self.actions = as_experts(experts, "An adversary by ranks", ON_ANY_SET)
         self.ranks = parse_ranks(ranks, self.actions.dimension)
         self._in_set = np.isin(np.arange(self.actions.dimension) + 1, self.ranks)
         self.name = ranks if isinstance(ranks, str) else ",".join(map(str, self.ranks))

@@ -9,7 +9,7 @@ from regretless.base.arrays import Floats
 from regretless.base.jit import kernel
 from regretless.base.random import Random
 from regretless.games.actions.experts import Actions, as_actions, as_experts
-from regretless.games.adversaries.adversary import Adversary
+from regretless.games.adversaries.adversary import ON_ANY_SET, Adversary
 
 
 @kernel
@@ -24,10 +24,7 @@ class Coins(NamedTuple):
 
 
 class Switching(Adversary):
-    """Losses are fair coins, but those of one hidden action are lower by `edge` on average.
-
-    That action changes `switches` times, at even intervals.
-    """
+    """As `RandomLosses`, but the better action changes `switches` times, at even intervals."""
 
     name = "switching"
 
@@ -76,7 +73,7 @@ class LeaderTrap(Adversary):
     name = "leader-trap"
 
     def __init__(self, experts: Actions) -> None:
-        self.actions = as_experts(experts, "LeaderTrap")
+        self.actions = as_experts(experts, "LeaderTrap", ON_ANY_SET)
 
     def strategy(self, horizon: int, random: Random) -> Trap:
         return Trap()
