@@ -97,3 +97,4 @@ def test_every_result_shows_itself(make):
     assert result.to_frame().height > 0
     assert result.summary().title in " ".join(repr(result).split())
     assert result._repr_html_().startswith("<h1>")
+    assert result._repr_html_().count('class="note"') == len(result.summary().notes)

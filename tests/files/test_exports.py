@@ -170,6 +170,28 @@ def test_codes_of_places_are_series(read, last):
     assert keys.series == ("location", "who") and keys["location"].distinct == ["01", last]
 
 
+@pytest.mark.parametrize(
+    "hosts",
+    [
+        ("10.0.0.1", "10.0.0.2"),
+        ("192.168.10.5", "192.168.100.200"),
+        ("10.100.100.101", "10.100.100.102"),
+        ("10.1.10.10", "eu"),
+    ],
+)
+def test_addresses_name_series_and_columns(read, hosts):
+    long = pl.DataFrame({"round": [1, 1, 2, 2], "host": hosts * 2, "ms": [1.234, 2.5, 1.5, 2.25]})
+    wide = f"round,{','.join(hosts)}\n1,1.234,2.5\n2,1.5,2.25"
+    for table in (long, read(long.write_csv()), read(long[:, ::-1].write_csv()), read(wide)):
+        run = rl.replay(rl.auto(2), table)
+        assert set(run.names) == set(hosts) and run.best_loss == pytest.approx(2.734)
+
+
+def test_billions_with_points_stay_numbers(read):
+    table = read("a;b\n1.100.200.250;0,5\n1.100.200.950;1,5")
+    assert table.values[:, 0].tolist() == [1_100_200_250, 1_100_200_950]
+
+
 MOMENTS = pd.date_range("2024-01-30", periods=72, freq="h")
 SHUFFLE = np.random.default_rng(0).permutation(72)
 

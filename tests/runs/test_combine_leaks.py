@@ -43,7 +43,7 @@ def test_years_beside_dated_issues_are_known_once_they_are_over():
     frame["issued"] += pd.Timedelta(days=300)
     expected, mix = rl.combine(frame, "y"), rl.combine(frame.assign(ds=frame["ds"].dt.year), "y")
     assert mix.predictions.tolist() == expected.predictions.tolist()
-    assert "1 period of 12 months" in str(mix) and mix.to_frame()["ds"][0] == 2025
+    assert "known 12 months after" in str(mix) and mix.to_frame()["ds"][0] == 2025
 
 
 def test_dates_that_could_step_by_days_or_by_months_are_asked_about():

@@ -138,6 +138,23 @@ def test_faults_in_a_hub_are_named(tables):
             rl.combine(*arguments, **options)
 
 
+def test_named_columns_are_honoured(tables, mix):
+    output, targets = tables
+    names = {"reference_date": "made", "target_end_date": "week", "model_id": "team"}
+    output = output.rename(names).with_columns(place=pl.format("{} {}", "location", "team"))
+    roles = {"issued": "Made", "time": "week", "model": "team", "series": ["location", "target"]}
+    found = rl.combine(output, targets.rename({"date": "week"}), **roles)
+    np.testing.assert_allclose(found.predictions, mix.predictions, rtol=1e-12)
+    for options, message in [
+        ({"series": "region"}, "no column named 'region'"),
+        ({"series": ()}, "second forecast"),
+        ({"time": ()}, "time must name one column"),
+        ({"value": "horizon"}, "values in 'value'"),
+    ]:
+        with pytest.raises(rl.InputError, match=message):
+            rl.combine(*tables, **options)
+
+
 def test_out_is_a_submission(tables, mix, cli, tmp_path):
     write_hub(tmp_path / "hub", *tables)
     last, expected = tables[0]["reference_date"].max(), mix.to_frame()

@@ -221,3 +221,21 @@ def test_the_page_of_a_panel(tmp_path):
     mix.report(tmp_path / "page.html")
     for words in ("RMSE by horizon", "The series that went worst", "90% interval", ">Feb<"):
         assert words in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["weeks_ahead", "lead_days", "lag"])
+def test_a_horizon_is_no_model_and_the_summary_shows_the_latest_forecasts(name):
+    frame = backtest(series=2).with_columns((pl.col("ds") - pl.col("cutoff")).alias(name))
+    last = frame["cutoff"].max()
+    mix = rl.combine(frame.with_columns(pl.when(pl.col("ds") <= last).then("y")), "y")
+    assert name not in mix.names
+    assert f"for {last + 1} s000 (cutoff {last}), " in mix.summary().conclusions[1]
+    assert not any("reordered by 'ds'" in note for note in mix.notes)
+
+
+def test_models_that_are_taken_for_series_are_pointed_out():
+    long = backtest(series=2).unpivot(MODELS, index=[*KEYS, "y"], variable_name="supplier")
+    assert any("give --model" in note for note in rl.combine(long, "y").notes)
+    assert set(rl.combine(long.rename({"supplier": "method"}), "y").names) == set(MODELS)
+    with pytest.raises(rl.InputError, match="--actual, out of 'unique_id', 'ds'"):
+        rl.combine(long)

@@ -10,7 +10,7 @@ import pytest
 
 import regretless as rl
 from regretless.files.frames import aligned, as_table
-from regretless.files.times import block_span, blocks_of
+from regretless.runs.forecasting.timeline import Timing, moments_of, timeline
 
 CASES = Path(__file__).parents[1] / "cases"
 START = datetime.datetime(2023, 12, 1)
@@ -124,6 +124,54 @@ def test_the_repeated_hour_is_played_in_turn(step):
         assert (np.diff(as_table(frame[::-1]).keys.times.ticks) < 0).all()
 
 
+@pytest.mark.parametrize("form", ["%F %T %Z", "%a %b %d %T %Z %Y", "%d.%m.%Y %I:%M %p (%Z)"])
+@pytest.mark.parametrize(
+    ("zone", "day"),
+    [
+        ("Europe/Berlin", "2024-10-27"),
+        ("Europe/London", "2024-10-27"),
+        ("America/Chicago", "2024-11-03"),
+        ("Australia/Sydney", "2024-04-07"),
+    ],
+)
+def test_names_of_zones_order_the_repeated_hour(form, zone, day):
+    moments = pd.date_range(day, periods=50, freq="7min", tz=zone)
+    rows = np.random.default_rng(0).permutation(50)
+    table = as_table(pl.DataFrame({"time": [*moments[rows].strftime(form)], "a": 0.5}))
+    assert rows[table.order].tolist() == [*range(50)]
+
+
+def test_names_of_different_zones_are_refused():
+    table = {"time": ["2024-01-31 09:00 EST", "2024-01-31 10:00 CET"], "a": [0.5, 0.25]}
+    with pytest.raises(rl.InputError, match=r"row 2.* its zone differs"):
+        rl.replay(rl.auto(1), table)
+
+
+@pytest.mark.parametrize("name", ["time", "t", "year"])
+@pytest.mark.parametrize("stores", [1, 3])
+def test_evenly_spaced_fractions_are_the_time_in_any_order(name, stores):
+    rng, steps = np.random.default_rng(0), np.arange(30 * stores) // stores
+    frame = pl.DataFrame(rng.random((len(steps), 3)), ["a", "b", "y"]).with_columns(
+        pl.Series(name, (2000 + steps / 12).round(3)), store=np.arange(len(steps)) % stores
+    )
+    expected = rl.combine(frame, "y", time=name).predictions
+    for columns in (frame.columns, frame.columns[::-1]):
+        rows = rng.permutation(len(steps))
+        mix = rl.combine(frame[rows].select(columns), "y")
+        assert mix.predictions == pytest.approx(expected[rows]) and len(mix.names) == 2
+
+
+def test_other_fractions_named_time_are_asked_about():
+    frame = pl.DataFrame(np.random.default_rng(0).random((20, 4)), ["time", "a", "b", "y"])
+    for columns in (None, ["a", "b"]):
+        with pytest.raises(rl.InputError, match="'time' could say when each row is, or hold data"):
+            rl.combine(frame, "y", columns=columns)
+    assert rl.combine(frame, "y", time="time").names == ("a", "b")
+    for options in ({"time": ()}, {"columns": ["time", "a", "b"]}):
+        assert rl.combine(frame, "y", **options).names == ("time", "a", "b")
+    assert rl.combine(frame.with_row_index("round"), "y").names == ("time", "a", "b")
+
+
 @pytest.mark.parametrize("block", [24, "1d", 168, "1w"])
 @pytest.mark.parametrize("month", [3, 10])
 def test_blocks_follow_the_local_clock(block, month):
@@ -131,8 +179,8 @@ def test_blocks_follow_the_local_clock(block, month):
     zoned = pl.datetime_range(*ends, "1h", time_zone="Europe/Berlin", eager=True)
     day = (zoned.dt.date() - ends[0].date()).dt.total_days().to_numpy()
     for times in (zoned, zoned.dt.replace_time_zone(None), zoned.dt.to_string("%FT%R%:z")):
-        read = as_table(pl.DataFrame({"time": times, "a": 0.5})).keys.times
-        found = blocks_of(read, block_span(read, block))
+        keys = as_table(pl.DataFrame({"time": times, "a": 0.5})).keys
+        found = timeline(moments_of(keys, len(keys), None), Timing.of(keys, block, 0)).rounds
         assert (found == day // (1 if block in (24, "1d") else 7)).all()
 
 

@@ -102,7 +102,8 @@ def combine(
     from regretless.files.examples import POLLS_CREDIT, polls
     from regretless.files.frames import open_columns
     from regretless.files.table import Table
-    from regretless.runs.forecasting.reading import Roles, read_forecasts
+    from regretless.runs.forecasting.forecast_table import Roles
+    from regretless.runs.forecasting.reading import read_forecasts
     from regretless.runs.nightly.combine import Request, combine_step, known_columns, whole_table
     from regretless.runs.nightly.job import Files, Job, run_job
 

@@ -16,7 +16,8 @@ _TEMPLATES.globals["most_rows"] = 200
 
 
 def as_fragment(summary: Summary) -> str:
-    return _TEMPLATES.get_template("summary.html").render(summary=summary)
+    """For a notebook."""
+    return _TEMPLATES.get_template("summary.html").render(summary=summary, figures=())
 
 
 def write_page(path: FilePath, summary: Summary, charts: Sequence[Chart]) -> None:

@@ -20,6 +20,7 @@ from regretless.files.numerals import NUMERAL_PATTERN
 _PADDING = " \t\r\n\x0b\x0c\x1a\xa0\u2007\u2009\u200b\u200e\u200f\u202f\u3000\ufeff"
 _MOST_THREADS = 4  # more would only wait for the interpreter
 _GUARD = f"{kinds.FORMULA_PLACE}'{kinds.FORMULA_START}"
+_BILLIONS = r"^\d+(?:\.\d{3}){3}$"  # 10.100.200.250 may be a number, and its column decides
 _EXCEL_TEXT = r'^="(.*)"$'  # how exports keep the zeros of 007
 
 
@@ -139,6 +140,10 @@ def _classify(text: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     ):
         if len(rest := np.flatnonzero(found == WORD)):
             found[rest[text.gather(rest).str.contains(pattern).to_numpy()]] = kind
+    if len(numerals := np.flatnonzero(np.isnan(numbers) & np.isin(found, (NUMBER, GARBLED)))):
+        some = text.gather(numerals)
+        address = some.str.contains(kinds.ADDRESS_PATTERN) & ~some.str.contains(_BILLIONS)
+        found[numerals[address.to_numpy()]] = WORD
     if len(flags := np.flatnonzero(found == FLAG)):
         numbers[flags] = (text.gather(flags).str.to_lowercase() == "true").to_numpy()
     return numbers, found

@@ -8,7 +8,12 @@ import numpy as np
 
 from regretless.base import checks
 from regretless.base.errors import InputError
-from regretless.files.doubts import numbered_series, refuse_short_counter, without_codes
+from regretless.files.doubts import (
+    numbered_series,
+    refuse_short_counter,
+    refuse_unclear_time,
+    without_codes,
+)
 from regretless.files.durations import with_durations
 from regretless.files.given import Columns
 from regretless.files.key import Key
@@ -74,6 +79,8 @@ def assemble(
     for at in chosen:
         roles[at] = Role.NUMBERS
     keys = _keys(given, roles, named, meaning)
+    if meaning.get("time") is None:
+        refuse_unclear_time(given, roles, keys, places(columns) + places(required))
     adjacent = chosen == list(range(chosen[0], chosen[-1] + 1))
     values = given.table.values[:, slice(chosen[0], chosen[-1] + 1) if adjacent else chosen]
     table = replace(given.table, values=values, names=chosen_names, keys=keys)

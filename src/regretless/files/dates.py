@@ -2,15 +2,18 @@
 
 import datetime
 import itertools
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from regretless.files.zones import ZONE_NAME, zone_names
+
 _ANY_ORDER = ("%Y-%m-%d", "%d-%B-%Y", "%B-%d-%Y", "%d-%B-%y", "%Y-%B-%d", "%G-W%V-%u")
 _ORDERS = {"day-first": ("%d-%m-%Y", "%d-%m-%y"), "month-first": ("%m-%d-%Y", "%m-%d-%y")}
 _CLOCKS = ("", "-%H:%M:%S%.f", "-%H:%M", "-%I:%M-%p", "-%I:%M:%S-%p")
-_ZONE = r"(:\d\d(?:\.\d+)?) ?(?:UTC|GMT)?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
-_ZONE_NAME = r"\s*\([A-Z/ ]+\)| [A-Z]{1,3}T$"  # such as CEST, which leaves the local clock
+_ZONE = r"(:\d\d(?:\.\d+)?) ?(?:UTC|GMT)?(Z|UTC|GMT|BST|[-+]\d\d(?::?\d\d)?)$"
+_NAMED_ZONE = rf"\s*\([A-Z/ ]+\)| {ZONE_NAME}$"
 _YEAR_LAST = r"^(.*) (\d\d:\d\d:\d\d(?: [A-Z]+)?) (\d{4})$"  # Wed Jan 31 13:30:00 CET 2024
 _QUARTERS = [
     (rf"^(\d{{4}})[-:/ ]?[Qq]{q}$|^[Qq]{q}[-/ ]?(\d{{4}})$", 3 * q - 2) for q in (1, 2, 3, 4)
@@ -44,25 +47,28 @@ _STARTS = (
 )
 
 
-def readings(
-    text: pl.Series, order: str | None, unit: str | None
-) -> tuple[dict[str, np.ndarray], np.ndarray | None]:
-    """The local clock under each order of day and month, and its offset from UTC if it has one.
+class Readings(NamedTuple):
+    #: The local clock under each order of day and month, or under "" where that is no issue. It is
+    #: NaT from the first text that does not fit.
+    clocks: dict[str, np.ndarray]
+    offsets: np.ndarray | None = None  # from UTC
+    zones: pl.Series | None = None  # their names, if there are several and no offsets
 
-    A clock is NaT from the first text that does not fit. Where order is no issue, its name is "".
-    `unit` is what the column's name announces: Jan-24 can be a "month", and 2024-05 a "week".
-    """
+
+def readings(text: pl.Series, order: str | None, unit: str | None) -> Readings:
+    """`unit` is what the column's name announces: Jan-24 can be a "month", and 2024-05 a "week"."""
     text = text.fill_null("").str.strip_chars()
     iso = _read(text.str.replace(" ", "T", literal=True), ["%F", "%FT%T%.f", "%FT%R"])
     if not np.isnat(iso).any():
-        return {"": iso}, None
+        return Readings({"": iso})
+    names = offsets = None
     if not text.str.contains(r"^\d+[-/.]\d+[-/.]\d+(?:[ T]\d+:[\d:.]+(?:Z|[-+][\d:]+)?)?$").all():
         text = text.str.replace(_YEAR_LAST, "${1} ${3} ${2}")
-        text = text.str.replace(_ZONE_NAME, "") if not text.str.contains(_ZONE).all() else text
+        if not text.str.contains(_ZONE).all():
+            names, text = zone_names(text), text.str.replace_all(_NAMED_ZONE, "")
         for pattern, start in (*_BY_UNIT.get(unit, ()), *_SPELLINGS, *_STARTS):
             text = text.str.replace(pattern, start)
-    zones = text.str.extract(_ZONE, 2).str.replace("Z|UTC|GMT", "+00")
-    offsets = None
+    zones = text.str.extract(_ZONE, 2).str.replace("Z|UTC|GMT", "+00").replace("BST", "+01")
     if not zones.null_count():
         text, offsets = text.str.replace(_ZONE, "${1}"), _offsets(zones)
     if text.str.contains(r"^\d\d?\.\d\d?\.").all():  # dots always put the day first
@@ -73,10 +79,11 @@ def readings(
     orders = {name: days for name, days in _ORDERS.items() if order in (None, name)}
     if not text.str.contains(r"^\d\d?-\d\d?-").any():
         orders = {"": ("%Y%m%d", "%Y%m%d-%H%M%S")}
-    return {
+    clocks = {
         name: _read(text, [*map("".join, itertools.product((*_ANY_ORDER, *days), _CLOCKS))])
         for name, days in orders.items()
-    }, offsets
+    }
+    return Readings(clocks, offsets, names if offsets is None else None)
 
 
 def _read(text: pl.Series, formats: list[str]) -> np.ndarray:

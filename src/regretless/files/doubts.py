@@ -9,6 +9,7 @@ from regretless.base import checks
 from regretless.base.errors import InputError
 from regretless.files.given import Columns
 from regretless.files.key import count_distinct, ranked
+from regretless.files.keys import Keys
 from regretless.files.roles import FIRST_ROWS, Role, is_series, is_unnamed, label_word
 from regretless.files.table import Table
 
@@ -71,6 +72,18 @@ def numbered_series(table: Table, free: Sequence[str]) -> str | None:
                 f"{','.join([*keys.time, name])} if it is part of their time, or else --series none"
             )
     return None
+
+
+def refuse_unclear_time(given: Columns, roles: list[Role], keys: Keys, asked: list[int]) -> None:
+    """Where nothing else orders the rows, numbers named `time` may do so, or may be durations."""
+    numbers = [at for at, role in enumerate(roles) if role is Role.NUMBERS]
+    for at in numbers if len(numbers) > 1 and not given.numbered else ():
+        name = given.names[at]
+        if at not in asked and label_word(name) == "time" and not keys.time:
+            raise InputError(
+                f"{given.table.source or 'the table'}: {name!r} could say when each row is, or "
+                f"hold data. Give --time {name} if it says when, or else --time none"
+            )
 
 
 def refuse_short_counter(given: Columns, roles: list[Role], settled: list[int]) -> None:

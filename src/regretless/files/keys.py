@@ -266,15 +266,20 @@ class Keys:
         """The keys for output, each with its own name, values and type, in the order given."""
         return {name: key.to_polars() for name, key in self.all.items() if name in self.labelling}
 
-    def notes(self) -> Iterator[str]:
-        """How the order of play differs from a plain reading of the rows."""
+    def notes(self, by_issue: bool = True) -> Iterator[str]:
+        """How the order of play differs from a plain reading of the rows.
+
+        Rows that are played `by_issue` follow their issue times, if they have any.
+        """
         if (times := self.times) is None:
             if self.time or any(self[name].looks_dated() for name in self.labels):
                 yield f"Rows are played as given, as {some(self.labelling)} cannot order them."
             return
         if times.other is not None:
             yield f"Dates are taken to be {times.order}; --dates overrides this."
-        if (np.diff(times.ticks) < 0).any():
-            yield f"Rows were reordered by {some(self.time)}, and played oldest first."
-        if len(times.distinct) < len(self):
+        issues = self.issue_times if by_issue else None
+        if (np.diff((issues or times).ticks) < 0).any():
+            names = some([self.issued] if issues else self.time)
+            yield f"Rows were reordered by {names}, and played oldest first."
+        if issues is None and len(times.distinct) < len(self):
             yield "Rows of one time are simultaneous: none learns from another."

@@ -21,6 +21,8 @@ _UNIT = r"(?:[nµμum]s|s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|d|days?)"
 _AMOUNT = r"\d+(?:[.,]\d+)?\s?"
 DURATION_PATTERN = rf"(?i)^(?:{_AMOUNT}(?:{_UNIT}|m),?\s?)*{_AMOUNT}{_UNIT}$|^\d+h ?\d+m$"
 GARBLED_PATTERN = r"^[-+]?[.,]*\d[\d.,]*$"  # meant as a number, such as 12..5
+_OCTET = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+ADDRESS_PATTERN = rf"^{_OCTET}(?:\.{_OCTET}){{3}}$"  # IPv4, which names a server
 
 # Text that a spreadsheet would run starts like this, in a cell or after another locale's separator.
 FORMULA_PLACE, FORMULA_START = r"(^|;)", r"""([\s"]*[-=+@＝＋－＠])"""

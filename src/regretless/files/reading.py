@@ -17,16 +17,13 @@ from regretless.files.binary import is_parquet, is_workbook
 from regretless.files.cells import Cells, tidy
 from regretless.files.clean import clean_columns
 from regretless.files.columns import Columns, Meaning, assemble, listed
-from regretless.files.edges import Edges, read_edges
-from regretless.files.kinds import GARBLED, NUMBER
+from regretless.files.kinds import ADDRESS_PATTERN, GARBLED, NUMBER, WORD
 from regretless.files.layout import Layout, find_layout
 from regretless.files.names import folded
-from regretless.files.roles import label_word
+from regretless.files.roles import FIRST_ROWS, label_word
 from regretless.files.sources import content_of, load, source_name
 from regretless.files.table import Table
 from regretless.files.typed import typed_columns
-
-__all__ = ["Edges", "read_edges", "read_table"]
 
 _MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
 _STRETCH = 200_000  # cells
@@ -91,6 +88,8 @@ def _text_columns(cells: Cells, layout: Layout, mark: str | None, asked: set[str
     values = sliding_window_view(cells.numbers, width)[layout.starts]
     kinds = sliding_window_view(cells.kinds, width)[layout.starts]
     table = Table(values, tuple(layout.names), source=cells.source, lines=layout.lines)
+    for column in _address_columns(cells, layout, values, kinds):
+        kinds[kinds[:, column] == NUMBER, column] = WORD
     numeral = kinds == NUMBER
     redo = numeral & np.isnan(values)
     if redo.any() or mark == "," or (mark is None and cells.separator not in (",", None)):
@@ -112,6 +111,17 @@ def _text_columns(cells: Cells, layout: Layout, mark: str | None, asked: set[str
             cells.note("percentages are read as fractions, so 50% is 0.5")
     table = table.noting(*cells.notes)
     return Columns(table, kinds, lambda column: tidy(cells.raw(layout.starts + column)), text=True)
+
+
+def _address_columns(
+    cells: Cells, layout: Layout, values: np.ndarray, kinds: np.ndarray
+) -> list[int]:
+    """Those that start with IP addresses, some of which could be numbers with thousands marks."""
+    head = slice(FIRST_ROWS)
+    columns = np.flatnonzero((np.isnan(values[head]) & (kinds[head] >= NUMBER)).all(axis=0))
+    text = cells.raw((layout.starts[head, None] + columns).ravel()).str.strip_chars()
+    fits = text.str.contains(ADDRESS_PATTERN).to_numpy().reshape(len(values[head]), -1)
+    return columns[fits.all(axis=0)].tolist() if len(fits) > 1 else []
 
 
 def _is_label(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Tell the columns that label the rows from the columns of numbers.
 
 A column's name, its place and its first rows decide. Later rows only show whether it is text, and
-whether a counter that is out of order has no gaps.
+whether times that are out of order are evenly spaced.
 """
 
 import re
@@ -16,6 +16,7 @@ from regretless.files.names import folded
 
 FIRST_ROWS = 8
 _SHORTEST_COUNT = 4  # 1, 2, 3 under an unknown name could well be forecasts
+_ROUNDING = 0.15  # of a step, as when months are years to two decimals
 
 _WORDS = {
     "date": "date datetime timestamp datum fecha unixtime yyyymmdd yyyymm zeitstempel",
@@ -183,10 +184,10 @@ def _fits_name(word: str, numbers: np.ndarray, column: int, leading: bool) -> bo
     values = numbers[:FIRST_ROWS][~np.isnan(numbers[:FIRST_ROWS])]
     if word in ("date", "id", "issue") or (not len(values) and word != "short"):
         return True
-    if len(values) and not (values % 1).any() and (word == "period" or _has_no_gaps(numbers)):
-        return True
     steps = np.diff(values)
     whole, rising = (values == np.floor(values)).all(), (steps > 0).all()
+    if len(values) and ((whole and word == "period") or _is_evenly_spaced(numbers)):
+        return True
     newest_first = len(values) == FIRST_ROWS and (steps < 0).all()
     if word == "short":
         shuffled = len(values) > 2 and (np.diff(np.sort(values)) == 1).all()
@@ -205,10 +206,16 @@ def _fits_name(word: str, numbers: np.ndarray, column: int, leading: bool) -> bo
     return bool(whole and (in_calendar or even))
 
 
-def _has_no_gaps(numbers: np.ndarray) -> bool:
-    """Whether many whole numbers follow one another, in whatever order they are stored."""
-    distinct = np.unique(numbers)
-    return len(distinct) >= FIRST_ROWS and bool((np.diff(distinct) == 1).all())
+def _is_evenly_spaced(numbers: np.ndarray) -> bool:
+    """Whether many numbers follow one another by one step, in whatever order they are stored."""
+    distinct, counts = np.unique(numbers, return_counts=True)
+    if len(distinct) < FIRST_ROWS:
+        return False
+    steps = np.diff(distinct)
+    if (steps == 1).all() and distinct[0] % 1 == 0:
+        return True
+    # Rounded data can fill a grid too, but not with the same count at each point.
+    return bool(np.ptp(steps) < _ROUNDING * steps.min() and not np.ptp(counts))
 
 
 def _is_text(kinds: np.ndarray, column: int) -> bool:

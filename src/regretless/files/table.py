@@ -100,7 +100,7 @@ class Table:
     def in_order(self) -> "Table":
         """The rows in the order of play."""
         table = self if self.order is None else self.take(self.order)
-        return table.noting(*self.keys.notes())
+        return table.noting(*self.keys.notes(by_issue=False))
 
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=(*self.notes, *notes)) if notes else self

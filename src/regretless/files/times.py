@@ -146,7 +146,7 @@ def _from_text(key: Key, dates: str | None) -> Times | None:
     repeats = len(key) > 1000 and len(key.take(slice(1000)).coded[0]) < 1000
     cells, codes = key.coded if repeats else (key.cells, slice(None))
     text = pl.Series([*map(str, cells)]) if small else cells.cast(pl.String)
-    clocks, offset = readings(text, dates, word)
+    clocks, offset, zones = readings(text, dates, word)
     fits = [
         replace(dated(clock, offset), order=order or None).take(codes)
         for order, clock in clocks.items()
@@ -155,17 +155,32 @@ def _from_text(key: Key, dates: str | None) -> Times | None:
     if not fits:
         unread = min(map(np.isnat, clocks.values()), key=np.count_nonzero)[codes]
         if unread.all() and len(unread) > 1:  # a bad first cell hides the rest
-            unread[1:] = np.isnat(next(iter(readings(text[-1:], dates, word)[0].values())))[0]
+            unread[1:] = np.isnat(next(iter(readings(text[-1:], dates, word).clocks.values())))[0]
         _all_read(key, unread)
         if all(map(_WHOLE_DATE.match, head)):  # played as given, they might learn from the future
             raise Unreadable(key, 0, "2024-01-31 13:00")
         return None
+    if zones is not None:
+        from regretless.files.zones import summer_and_strangers
+
+        summer, strangers = (flags[codes] for flags in summer_and_strangers(zones))
+        if strangers.any():
+            advice = "the others: its zone differs, so write offsets such as +01:00"
+            raise Unreadable(key, int(strangers.argmax()), advice)
+        fits = [_with_winter_second(times, summer) for times in fits]
     if len(fits) == 1:
         return fits[0]
     if np.array_equal(fits[0].ticks, fits[1].ticks):
         return replace(fits[0], order=None)
     likelier, other = sorted(fits, key=lambda times: np.ptp(times.ticks))  # days, before months
     return replace(likelier, other=other)
+
+
+def _with_winter_second(times: Times, summer: Flags) -> Times:
+    """An hour that comes in both summer and winter time has the winter rows as its second pass."""
+    hours = times.ticks // HOUR
+    second = ~summer & np.isin(hours, hours[summer])
+    return replace(times, ticks=np.where(second, second_pass(times.ticks), times.ticks))
 
 
 def _plain_numbers(key: Key, head: list[str], word: str | None) -> Times | None:
@@ -231,10 +246,3 @@ def block_span(times: Times | None, block: int | str) -> tuple[int, int] | None:
         return (length, int(clock[0])) if length < block * WEEK else None
     per_day = np.bincount(ranked(clock // DAY)[1])  # as with 48 numbered periods a date
     return (DAY, int(clock[0])) if len(per_day) > 1 and np.median(per_day) == block else None
-
-
-def blocks_of(times: Times, span: tuple[int, int]) -> Ints:
-    """Each row's block. They never go back as time goes on."""
-    length, origin = span
-    clock = times.ticks if times.local is None or length <= HOUR else times.local.view(np.int64)
-    return (clock - origin) // length

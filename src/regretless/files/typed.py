@@ -20,7 +20,7 @@ from regretless.files.roles import FIRST_ROWS
 from regretless.files.table import Table
 
 _DATE = re.compile(f"{kinds.DATE_PATTERN}|{kinds.DURATION_PATTERN.removeprefix('(?i)')}")
-_GARBLED = re.compile(kinds.GARBLED_PATTERN)
+_GARBLED, _ADDRESS = re.compile(kinds.GARBLED_PATTERN), re.compile(kinds.ADDRESS_PATTERN)
 _TEMPORAL = datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64
 
 
@@ -134,7 +134,8 @@ def _read_cell(cell: Any) -> tuple[float, int]:
     try:
         value = float(cell)
     except (ValueError, OverflowError):
-        return math.nan, WORD if isinstance(cell, str) and not _GARBLED.match(cell) else GARBLED
+        word = isinstance(cell, str) and (not _GARBLED.match(cell) or _ADDRESS.match(cell))
+        return math.nan, WORD if word else GARBLED
     if isinstance(cell, str) and "_" in cell:  # Python reads the label 2024_01 as a number
         return math.nan, WORD
     return value, BLANK if math.isnan(value) else NUMBER

@@ -1,5 +1,6 @@
 """Forecasts and outcomes, as arrays that compiled code can take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,6 +8,22 @@ import numpy as np
 from regretless.base.arrays import Floats, Ints
 from regretless.files.table import Table
 from regretless.shell.forecast_player import LEAST_AWAKE
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that the caller has named. Those left out are recognised."""
+
+    columns: Sequence[str] | None = None
+    time: str | Sequence[str] | None = None
+    series: str | Sequence[str] | None = None
+    issued: str | None = None
+    model: str | None = None
+    value: str | None = None
+    level: str | None = None
+    dates: str | None = None
+    missing: float | Sequence[float] | None = None
+    expected: Sequence[str] = ()  # columns that are models whatever they look like, if present
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ import numpy as np
 
 from regretless.base.arrays import Ints
 from regretless.base.errors import InputError
-from regretless.files.columns import Columns, assemble
+from regretless.files.columns import Columns, assemble, listed
 from regretless.files.frames import open_columns
 from regretless.files.key import Key, ranked
 from regretless.files.keys import Keys
 from regretless.files.kinds import NUMBER
-from regretless.files.names import some
-from regretless.runs.forecasting.forecast_table import ForecastTable
+from regretless.files.names import locate, some
+from regretless.runs.forecasting.forecast_table import ForecastTable, Roles
 from regretless.runs.forecasting.reshaping import joined_outcomes, levels_in, pivoted
 
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ def is_folder(source: Any) -> bool:
     return isinstance(source, str | os.PathLike) and os.path.isdir(source)
 
 
-def open_folder(folder: Any, actual: Any) -> tuple[Columns, Columns | None]:
-    """`model-output/MODEL/*`, and the target data unless `actual` gives them."""
+def open_folder(folder: Any, actual: Any) -> tuple[Columns, Any]:
+    """`model-output/MODEL/*`, and the file of target data unless `actual` gives them."""
     import polars as pl
 
     root = Path(folder).parent if Path(folder).name == "model-output" else Path(folder)
@@ -57,7 +57,7 @@ def open_folder(folder: Any, actual: Any) -> tuple[Columns, Columns | None]:
     output = pl.concat(map(_submission, files), how="diagonal")
     given = open_columns(_typed(output))
     assert given is not None
-    return replace(given, table=replace(given.table, source=str(folder))), open_columns(actual)
+    return replace(given, table=replace(given.table, source=str(folder))), actual
 
 
 def _submission(path: Path) -> "polars.DataFrame":
@@ -109,22 +109,31 @@ def _reopened(frame: "polars.DataFrame", like: Columns) -> Columns:
     return replace(given, table=replace(given.table, source=like.table.source))
 
 
-def read_hub(
-    output: Columns,
-    targets: Columns | None,
-    models: Sequence[str] | None,
-    missing: float | Sequence[float] | None,
-) -> ForecastTable:
+def read_hub(output: Columns, targets: Columns | None, roles: Roles) -> ForecastTable:
     import polars as pl
 
     owner = output.table.source or "the model output"
     if targets is None:
         raise InputError("a hub's outcomes are its target data: give that table as actual")
     frame, notes = _frame(output, [VALUE]), []
-    issue, time = (
-        next((n for n in names if n in frame.columns), None) for names in (_ISSUES, _TIMES)
-    )
-    if MODEL not in frame.columns or issue is None or not (time or "horizon" in frame.columns):
+
+    def named(wanted: Any) -> list[str]:
+        return [frame.columns[at] for at in locate(listed(wanted), frame.columns, owner, "column")]
+
+    def column(role: str, usual: Sequence[str]) -> str | None:
+        """The one that the caller named, or else the first with a usual name."""
+        if (wanted := getattr(roles, role)) is None:
+            return _first_of(usual, frame.columns)
+        if len(found := named(wanted)) != 1:
+            raise InputError(f"in a hub, {role} must name one column")
+        return found[0]
+
+    for role, fixed in (("value", VALUE), ("level", LEVEL)):
+        if column(role, [fixed]) != fixed:
+            raise InputError(f"a hub has its {role}s in {fixed!r}: leave out {role}")
+    model, issue = column("model", [MODEL]), column("issued", _ISSUES)
+    time = column("time", _TIMES)
+    if model is None or issue is None or not (time or "horizon" in frame.columns):
         raise InputError(
             f"{owner} needs the columns model_id, reference_date or origin_date, and "
             f"target_end_date or horizon; it has {some(frame.columns)}"
@@ -137,33 +146,34 @@ def read_hub(
     if aside := len(frame) - len(frame := frame.filter(usable)):
         notes.append(f"Set aside {aside:,} rows that are not a {kind} for a date.")
     frame = _typed(frame) if output.text or frame.schema[LEVEL] == pl.String else frame
-    observed = _observed(targets, kind, frame.columns, notes)
+    observed = _observed(targets, kind, frame.columns, time, notes)
     if time is None:
         frame = frame.with_columns(target_end_date=_target_dates(frame, issue, observed))
 
-    more = [name for name in ("horizon", TYPE, LEVEL, MODEL) if name in frame.columns]
-    named = (*_ISSUES, *_TIMES, *more, VALUE)
-    series = [name for name in frame.columns if name not in named]
+    more = [name for name in ("horizon", TYPE, LEVEL, model) if name in frame.columns]
+    taken = (*_ISSUES, *_TIMES, issue, time, *more, VALUE)
+    tasks = [name for name in frame.columns if name not in taken]
     table = assemble(
         _reopened(frame, output),
         [VALUE],
         time=time or _TIMES[0],
-        series=series,
+        series=tasks if roles.series is None else named(roles.series),
         issued=issue,
         keys=more,
-        missing=missing,
+        dates=roles.dates,
+        missing=roles.missing,
     )
     levels = levels_in(table, LEVEL) if kind == "quantile" else None
     table = replace(table, notes=tuple(notes))
     long = ForecastTable(table, np.full(len(table), np.nan), np.ones((1, 1)), levels)
-    data = joined_outcomes(pivoted(long, MODEL, models), _reopened(observed, targets), missing)
-    return replace(
-        data,
-        submission=(
-            *(name for name in output.names if name in table.keys.all and name != MODEL),
-            VALUE,
-        ),
-    )
+    wide = pivoted(long, model, roles.columns)
+    data = joined_outcomes(wide, _reopened(observed, targets), roles.missing)
+    keys = [name for name in output.names if name in data.table.keys.labelling]
+    return replace(data, submission=(*keys, VALUE))
+
+
+def _first_of(names: Sequence[str | None], columns: Sequence[str]) -> str | None:
+    return next((name for name in names if name in columns), None)
 
 
 def submitted_rows(data: ForecastTable, file_name: str) -> Ints:
@@ -180,11 +190,11 @@ def submitted_rows(data: ForecastTable, file_name: str) -> Ints:
 
 
 def _observed(
-    targets: Columns, kind: str, tasks: Sequence[str], notes: list[str]
+    targets: Columns, kind: str, tasks: Sequence[str], time: str | None, notes: list[str]
 ) -> "polars.DataFrame":
     """The target data, or oracle output, with one version of each outcome.
 
-    `tasks` are the columns of the model output.
+    `tasks` are the columns of the model output, and `time` is one of them.
     """
     import polars as pl
 
@@ -193,7 +203,7 @@ def _observed(
     if TYPE in frame.columns:
         own = frame.filter(pl.col(TYPE) == kind)
         frame = own if len(own) else frame.filter(pl.col(TYPE).is_in(_TYPES))
-    time = next((name for name in _TIMES if name in frame.columns), None)
+    time = _first_of([time, *_TIMES], frame.columns)
     if time is not None:
         frame = frame.drop_nulls(time)
     if "as_of" in frame.columns:
@@ -212,7 +222,7 @@ def _target_dates(frame: "polars.DataFrame", issue: str, observed: "polars.DataF
     """The issue date plus the horizon, in steps of the target data."""
     import polars as pl
 
-    frame, time = _typed(frame), next((name for name in _TIMES if name in observed.columns), None)
+    frame, time = _typed(frame), _first_of(_TIMES, observed.columns)
     step = (
         time and observed[time].dtype.is_temporal() and observed[time].unique().sort().diff().min()
     )

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,32 +15,17 @@ from regretless.files.frames import aligned, as_table, open_columns
 from regretless.files.names import folded, some
 from regretless.files.roles import is_issue
 from regretless.files.table import Table
-from regretless.runs.forecasting.forecast_table import ForecastTable
+from regretless.runs.forecasting.forecast_table import ForecastTable, Roles
 from regretless.runs.forecasting.reshaping import OUTCOME_NAMES, joined_outcomes, levels_in, pivoted
 from regretless.shell.inputs import check_awake
 
 _PIECE_CELLS = 1 << 15
-_HORIZON = re.compile(r"(forecast )?(horizon|lead( ?time)?)|steps? ahead")
-_SHORT_HORIZON = re.compile(r"h|steps?")  # only beside an issue time
-_MODEL = re.compile(r"(model|forecaster)( ?(id|name))?")
+_PERIODS = "(hours|days|weeks|months|quarters|years|periods|steps?)"
+_HORIZON = re.compile(rf"(forecast )?(horizon|lead( ?time)?)( {_PERIODS})?|{_PERIODS} ahead")
+_SHORT_HORIZON = re.compile(r"h|steps?|lag|ahead")  # only beside an issue time
+_MODEL = re.compile(r"(model|forecaster|method|expert)( ?(id|name))?")
 _LEVEL = re.compile(r"quantile( level)?|output type id")
 _INTERVAL_END = re.compile(r"(.+)-(lo|hi)-\d+(\.\d+)?")  # as Nixtla names them
-
-
-@dataclass(frozen=True)
-class Roles:
-    """The columns that the caller has named. Those left out are recognised."""
-
-    columns: Sequence[str] | None = None
-    time: str | Sequence[str] | None = None
-    series: str | Sequence[str] | None = None
-    issued: str | None = None
-    model: str | None = None
-    value: str | None = None
-    level: str | None = None
-    dates: str | None = None
-    missing: float | Sequence[float] | None = None
-    expected: Sequence[str] = ()  # columns that are models whatever they look like, if present
 
 
 def read_forecasts(
@@ -56,16 +41,20 @@ def read_forecasts(
     column = actual if isinstance(actual, str) else None
     if hubs.is_folder(forecasts):
         _refuse_awake(awake)
-        return hubs.read_hub(*hubs.open_folder(forecasts, actual), roles.columns, roles.missing)
+        output, targets = hubs.open_folder(forecasts, actual)
+        return hubs.read_hub(output, _outcome_table(targets, opened), roles)
     given = opened(forecasts, [*listed(roles.columns or ()), *filter(None, [column])])
     names = () if given is None else given.names
     if column and folded(column) not in map(folded, names) and os.path.isfile(column):
         column = None
     if actual is None:
-        raise InputError("name the column of outcomes with --actual")
+        if hubs.is_hub(names):
+            raise InputError("a hub's outcomes are its target data: give them with --actual")
+        among = f", out of {some([*filter(None, names)], 20)}" if names else ""
+        raise InputError(f"name the column of outcomes with --actual{among}")
     if given is not None and column is None and hubs.is_hub(names):
         _refuse_awake(awake)
-        return hubs.read_hub(given, _outcome_table(actual, opened), roles.columns, roles.missing)
+        return hubs.read_hub(given, _outcome_table(actual, opened), roles)
 
     data = _assembled(forecasts if given is None else given, names, column, roles)
     outcomes = None if column is not None else _outcome_table(actual, opened)
@@ -85,6 +74,9 @@ def read_forecasts(
     if model := _model_column(data.table, roles):
         _refuse_awake(awake)
         return pivoted(data, model, roles.columns)
+    if len(data.names) == 1 and data.table.keys.series:
+        advice = "There is one forecast to weigh. If a column names the models, give --model."
+        data = replace(data, table=data.table.noting(advice))
     if awake is not None:
         data = replace(
             data, masks=_masks(aligned(awake, forecasts, data.table, "awake"), data.table)

@@ -60,19 +60,22 @@ def _advice(run: Record) -> Iterator[str]:
         return
     ahead = run.plan.ahead[~np.isnan(run.predictions[run.plan.ahead])]
     if len(ahead) and run.wis is None:
-        pairs = zip(run.predictions[ahead], _titles(run.data.table.take(ahead[:3])), strict=False)
+        rounds = run.plan.line.rounds[ahead]
+        shown = (ahead[rounds == rounds[-1]] if run.plan.timing.issued else ahead)[:3]
+        titles = _titles(run.data.table.take(shown), run.data.horizon)
+        pairs = zip(run.predictions[shown], titles, strict=True)
         listed = ", ".join(f"{number(value)} for {title}" for value, title in pairs)
-        more = f", and {len(ahead) - 3:,} more" if len(ahead) > 3 else ""
+        more = f", and {len(ahead) - len(shown):,} more" if len(ahead) > len(shown) else ""
         yield f"{run.name} forecasts {listed}{more}."
     if shares := report.heaviest(run.next_weights, run.names):
         when = "On a new series" if len(run.plan.series_names) > 1 else "Next"
         yield f"{when}, {run.name} puts {shares}."
 
 
-def _titles(table: Table) -> list[str]:
+def _titles(table: Table, horizon: str | None) -> list[str]:
     """What each row forecasts, with its issue time in brackets."""
     keys = table.keys
-    if not keys.labelling:
+    if not (names := [name for name in keys.labelling if name != horizon]):
         assert table.places is not None
         return [f"row {place + 1}" for place in table.places]
 
@@ -82,7 +85,7 @@ def _titles(table: Table) -> list[str]:
             texts = [text.removesuffix(_MIDNIGHT) for text in texts]
         return [f"({name} {text})" for text in texts] if name == keys.issued else texts
 
-    return [" ".join(row).strip() for row in zip(*map(cells, keys.labelling), strict=True)]
+    return [" ".join(row).strip() for row in zip(*map(cells, names), strict=True)]
 
 
 def _figure(run: Record, score: Score) -> str:

@@ -188,9 +188,11 @@ class Timing:
             return f"{text}{delay}."
         if not self.wait:
             return f"Each row knows only the outcomes up to and including its {self.issued}."
+        wait = f"{counted(self.wait, 'period')}{self._period_name()}"
+        wait = wait.removeprefix("1 period of ") if self.dated else wait
         return (
-            f"An outcome is taken to be known {counted(self.wait, 'period')}{self._period_name()} "
-            f"after its time, and a row knows only what was known at its {self.issued}."
+            f"An outcome is taken to be known {wait} after its time, and a row knows only what was "
+            f"known at its {self.issued}."
         )
 
     def _period_name(self) -> str:
