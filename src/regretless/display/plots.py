@@ -120,9 +120,9 @@ def _shares(chart: Shares, ax: Axes) -> None:
     if len(rounds) == 1:
         half = np.timedelta64(12, "h") if rounds.dtype.kind == "M" else 0.5
         rounds, weights = rounds + np.array([-1, 1]) * half, weights.repeat(2, axis=0)
-    several = weights.min(initial=0) >= 0 and weights.sum(axis=1).max(initial=0) > 1.5
-    if several and rounds.dtype.kind != "M":
-        _bands(rounds, weights, chart.names, ax)
+    picks_several = weights.min(initial=0) >= 0 and weights.sum(axis=1).max(initial=0) > 1.5
+    if picks_several and rounds.dtype.kind != "M":
+        _heat_map(rounds, weights, chart.names, ax)
         return
     heaviest = np.argsort(-np.abs(weights).sum(axis=0), kind="stable")[: len(PALETTE)]
     layers, names = list(weights[:, heaviest].T), [chart.names[i] for i in heaviest]
@@ -140,8 +140,8 @@ def _shares(chart: Shares, ax: Axes) -> None:
     _legend(ax, handles[::-1], names[::-1])
 
 
-def _bands(rounds: np.ndarray, weights: np.ndarray, names: Sequence[str], ax: Axes) -> None:
-    """Where an action has many coordinates: a band for each of those that changed most."""
+def _heat_map(rounds: np.ndarray, weights: np.ndarray, names: Sequence[str], ax: Axes) -> None:
+    """Where an action has many coordinates: a row for each of those that changed most."""
     interest = weights.std(axis=0) + 1e-3 * weights.mean(axis=0)
     shown = np.argsort(-interest, kind="stable")[:_MOST_BARS]
     shown = shown[np.argsort(-weights[:, shown].mean(axis=0), kind="stable")]

@@ -114,7 +114,10 @@ def known_columns(job: Job) -> tuple[str, ...]:
 
 
 def whole_table(data: ForecastTable, job: Job) -> tuple[ForecastTable, Table]:
-    """The data with any of the job's models that a long table lacks, and all its numbers in one."""
+    """The data, with a column for each of the job's models, and the table for its bookmark.
+
+    That has the outcomes beside the forecasts, so that a revision of either is seen.
+    """
     table = data.table
     if data.long and (absent := [name for name in known_columns(job) if name not in data.names]):
         values = np.pad(table.values, ((0, 0), (0, len(absent))), constant_values=np.nan)
@@ -161,6 +164,7 @@ def _go_on(
     new_rows: bool,
     progress: Progress,
 ) -> Done[Combination]:
+    """Play the new rows together with the backlog, and leave the new `memory` in the job."""
     combiners: dict[str, Combiner] = job.players
     moments = moments_of(data.table.keys, len(data), data.levels, job.bookmark.start)
     picked, names = np.flatnonzero(night.new), series_of(data)

@@ -116,11 +116,13 @@ def run_job(
         result = replace(result, notes=list(notes))
         if files.report is not None:
             result.report(files.report)
-        if files.out is not None and state is None:
-            from regretless.files.writing import write_csv
+        if state is None:
+            if files.out is not None:
+                from regretless.files.writing import write_csv
 
-            write_csv(files.out, result.columns())
-        elif files.out is not None and state is not None:
+                write_csv(files.out, result.columns())
+            return result
+        if files.out is not None:
             from regretless.runs.nightly.output import extend_output
 
             shown = np.flatnonzero(night.new) if done.shown is None else done.shown
@@ -128,8 +130,7 @@ def run_job(
             job.output = extend_output(
                 files.out, state, result.columns(), night.ids[shown], final, job.output
             )
-        if state is not None:
-            _write(state, command, job)
+        _write(state, command, job)
     return result
 
 

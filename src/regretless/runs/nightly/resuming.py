@@ -55,9 +55,11 @@ def resume(
     line, stages, notes = plan.line, rows["stages"], []
     # Round 0 is the last settled one, which new rows may join.
     first = 0 if frontier is None else int(np.searchsorted(line.keys, frontier.key, "right")) - 1
+    # If no row of that round is at hand, round 0 is an older one, which they may not join.
     stale = frontier is not None and first >= 0 and line.keys[first] < frontier.key
     rounds, waiting = line.rounds - first, stages == UNISSUED
     past = waiting & (rounds < stale)
+    # The order starts with the rows that were issued before (-2), and then those of past rounds.
     rounds = np.where(waiting, np.where(past, -1, rounds), -2)
     due = np.where(stages == LEARNT, -1, np.maximum(line.due - first, 1))
     order = plan.order[np.argsort(rounds[plan.order], kind="stable")]
@@ -115,7 +117,10 @@ def _moved(frontier: Frontier | None, plan: Plan, settled: Flags, key: int) -> F
 
 
 def _needed(plan: Plan, rows: Backlog, last: int, notes: list[str]) -> Flags:
-    """The rows for the backlog, given the last settled round."""
+    """The rows for the backlog, given the last settled round.
+
+    They are the recent ones, those still to be learnt from, and each series' last known outcome.
+    """
     line, outcomes = plan.line, rows["outcomes"]
     needed = (line.rounds > last - RECENT) | (line.due > last)
     needed |= (rows["stages"] == ISSUED) & ~np.isnan(outcomes)
