@@ -12,7 +12,7 @@ from regretless.cli import console
 
 COMMANDS = {
     "replay": "Play learners through a table of losses, and say what to use next.",
-    "combine": "Combine several forecasts into a better one, row by row.",
+    "combine": "Combine several forecasts into a better one, from a file or a hub's folder.",
     "evaluate": "Estimate what another policy would have lost, from a log of decisions.",
     "solve": "Find the least regret that any learner can guarantee.",
     "audit": "Find a learner's worst regret, and a table of losses that inflicts it.",
