@@ -46,6 +46,31 @@ def started(name):
     return combiner
 
 
+WITH_FEATURES = {
+    "linear": (3, {}),
+    "logistic-sparse": (3, {"sparse": True, "room": 400}),  # so that its arrays are packed
+    "totals": (rl.Subsets(3, 2), {}),
+}
+
+
+def with_features(name, learner=None):
+    """Start a learner, or answer its open decision. Then play on, and leave one open."""
+    rng, (actions, options) = np.random.default_rng(0), WITH_FEATURES[name]
+    if learner is None:
+        learner = rl.Contextual(actions, ["size", "kind"], seed=0, **options)
+    learner.expire(outcome=1.0)
+    for size, kind in zip(rng.normal(size=60), rng.integers(3, size=60), strict=True):
+        decision = learner.choose(context=[size, f"k{kind}"])
+        loss = size * decision.action.sum() + kind
+        learner.update(float(loss > 1) if "logistic" in name else loss, decision)
+    learner.choose(context={"kind": "new"})
+    return learner
+
+
+def go_on_with_features(name, learner):
+    return with_features(name, learner).weights_given([[1, "k0"], [-1, "k2"]]).ravel().tolist()
+
+
 def run_job(command, state, days):
     """Run a nightly job on a dated table. The last outcome is missing, and at first day 8's."""
     table = np.random.default_rng(0).random((days, 4)).round(3).astype(str)
@@ -76,6 +101,12 @@ if __name__ == "__main__":
         if not (path := folder / f"{name}.json").exists():
             (subject := started(name)).save(path)
             write_state(path, read_state(path)[0] | {"expected": go_on(subject)})
+    (folder / "features").mkdir(exist_ok=True)
+    for name in WITH_FEATURES:
+        if not (path := folder / "features" / f"{name}.json").exists():
+            (subject := with_features(name)).save(path)
+            expected = go_on_with_features(name, subject)
+            write_state(path, read_state(path)[0] | {"expected": expected})
     (folder / "jobs").mkdir(exist_ok=True)
     for command in ("replay", "combine"):
         if not (path := folder / "jobs" / f"{command}.json").exists():

@@ -129,7 +129,10 @@ def intervals(bench):
             best = np.eye(5)[means.argmin(axis=1)]
             for n, policy in enumerate((np.eye(5)[0], np.full(5, 0.2), best)):
                 truth = (policy * means).sum(axis=1).mean()
-                found = [rl.evaluate(log, policy, method) for method in ("snips", "dr")]
+                found = [
+                    rl.evaluate(log, policy),
+                    rl.evaluate(log, policy, "dr", features=[*"xyz"]),
+                ]
                 covered[n] += [each.lower <= truth <= each.upper for each in found]
                 weights = np.broadcast_to(policy, means.shape)[np.arange(2000), log["action"]]
                 weights = weights / log["probability"].to_numpy()
@@ -151,7 +154,7 @@ def large_logs(bench):
     log = drawn(bench.rng, contexts, losses, np.full((len(losses), 5), 0.2))
     for what, work in {
         "evaluate": lambda: rl.evaluate(log, 0),
-        "evaluate, doubly robust": lambda: rl.evaluate(log, 0, "dr"),
+        "evaluate, doubly robust": lambda: rl.evaluate(log, 0, "dr", features=[*"xyz"]),
         "learn_from": lambda: rl.auto(5, "bandit", features=3).learn_from(log),
     }.items():
         bench.record(f"{what}: a million rows", seconds(work, 2), "s")

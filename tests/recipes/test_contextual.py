@@ -2,7 +2,6 @@
 
 import copy
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -212,10 +211,51 @@ def test_resumes_exactly_with_open_decisions(tmp_path):
     assert all(np.array_equal(first, other) for other in others)
 
 
-def test_a_file_of_this_version_still_opens():
-    learner = rl.load(Path(__file__).with_name("contextual-version-2.json"))
-    learner.update(0.5, *learner.open_decisions)
-    assert learner.weights_given({"size": 2.0, "kind": "k0", "hour": 3}).argmax() == 1
+def test_a_large_state_is_packed_and_resumes_exactly(tmp_path):
+    (contexts, losses, _), learner = linear(100, 60), bandit(60)
+    play(learner, contexts, losses)
+    learner.save(path := tmp_path / "state.json")
+    assert np.array_equal(rl.load(path).weights_given(contexts), learner.weights_given(contexts))
+    assert path.stat().st_size < 9 * 3 * 61**2
+
+
+def test_a_category_is_one_however_its_table_spells_it():
+    learner = bandit(["member"], categories=["member"])
+    for column in [True], pl.Series([True]), ["TRUE"], [17], [17.0], ["17.0"], ["017"]:
+        learner.choose_many(context={"member": column})
+    assert [text for _, text in learner.features.categories] == ["true", "17", "017"]
+
+
+def test_a_word_may_be_a_number():
+    learner = bandit(10)
+    words = {"rain": 1.0, "0": 2.0, "2024": 3.0}
+    assert (
+        learner.to_log(learner.choose(context=words))
+        .drop("id", "action", "probability")
+        .row(0, named=True)
+        == words
+    )
+    with pytest.raises(rl.InputError, match="no feature '10'"):
+        bandit(10).choose(context={10: 1.0})
+    with pytest.raises(rl.InputError, match="indices from 0 to 9, not '10'"):
+        bandit(10, categories=[10])
+
+
+def test_weights_given_changes_nothing_even_with_no_room_for_a_new_category():
+    rng, learner = np.random.default_rng(0), bandit(["shop"])
+    shops = np.arange(400) % 16
+    play(learner, [{"shop": f"s{n}"} for n in shops], np.eye(3)[shops % 3] + rng.random((400, 3)))
+    first, second = (learner.choose(context={"shop": "s0"}) for _ in range(2))
+    learner.update(9.0, second)
+    learner.update(9.0, first)
+    before, weights = pickle.dumps(learner.snapshot()), learner.weights_given({"shop": "new"})
+    assert pickle.dumps(learner.snapshot()) == before and learner.settings["room"] == 16
+    assert np.array_equal(weights, learner.choose(context={"shop": "new"}).probabilities)
+
+
+def test_a_batch_may_be_empty():
+    for nothing in [], np.empty((0, 3)), mixed()[0][:0]:
+        assert len(of_mixed().choose_many(context=nothing)) == 0
 
 
 def test_an_arm_can_join():

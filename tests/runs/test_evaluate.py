@@ -4,6 +4,7 @@ import json
 
 import cvxpy as cp
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy import stats
@@ -109,6 +110,38 @@ def test_features_narrow_the_doubly_robust_interval():
     assert robust.upper - robust.lower < 0.75 * (plain.upper - plain.lower)
 
 
+def test_a_column_that_reveals_the_outcome_is_not_used_unasked():
+    log = logged().with_columns(refund=7 * pl.col("loss"))
+    estimate = rl.evaluate(log, 2, "dr")
+    assert estimate.lower < RATES[2] < estimate.upper < estimate.lower + 0.15
+    with pytest.raises(rl.InputError, match="'loss' was not known before"):
+        rl.evaluate(log, 2, "dr", features=["Loss"])
+
+
+def test_a_log_with_rows_left_out_gives_no_interval():
+    estimate = rl.evaluate(logged().filter(loss=1), 2, loss_range=(0, 1))
+    assert "rows are left out" in estimate.warnings[0]
+    assert (estimate.lower, estimate.upper) == (0, 1)
+
+
+def test_a_pandas_policy_is_matched_by_its_index():
+    log = pd.DataFrame(logged().to_dicts())[500:]
+    arms = pd.Series(np.random.default_rng(1).integers(3, size=1500), log.index)
+    expected = rl.evaluate(log, arms.to_numpy()).value
+    for policy in arms, arms[::-1], 1.0 * pd.get_dummies(arms)[::-1]:
+        assert rl.evaluate(log, policy).value == expected
+    with pytest.raises(rl.InputError, match="index does not match"):
+        rl.evaluate(log, arms.reset_index(drop=True))
+
+
+def test_a_learner_need_not_have_every_arm_of_the_log():
+    log = logged().with_columns(pl.col("action").replace_strict(range(3), list("abc")))
+    found = rl.evaluate(log, rl.Exp3(["c", "a"]))
+    assert found.value == pytest.approx(rl.evaluate(log, {"a": 0.5, "c": 0.5}).value)
+    with pytest.raises(rl.InputError, match="give the policy by name"):
+        rl.evaluate(log, 0)
+
+
 def test_the_open_bandit_figures(shared):
     log = pl.read_parquet(shared / "data/open_bandit/log.parquet").filter(policy="bts")
     found = rl.evaluate(log, np.full(80, 1 / 80), action="item_id", gain="click").estimates
@@ -141,3 +174,9 @@ def test_the_command(tmp_path, capsys):
         )
     assert main(["evaluate", str(path), "--policy", "1"]) == 2
     assert "no column 'loss' or 'gain'" in capsys.readouterr().err
+    assert main(["evaluate", str(path), "--policy", "0=0.5,1=0.5,0=0.5"]) == 2
+    assert "names '0' twice" in capsys.readouterr().err
+    log.with_columns(pl.col("action").replace_strict(range(3), list("abc"))).write_csv(path)
+    for arms in [], ["--arms", "a,b,c"]:
+        assert main(["evaluate", str(path), "--policy-columns", "c,b,a", *arms, "--json"]) == 0
+        assert json.loads(capsys.readouterr().out)["value"] == pytest.approx(expected["value"])

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import regretless as rl
+from regretless.files.logs import read_log
 
 ARMS = ["news", "sport", "music"]
 
@@ -108,6 +109,28 @@ def test_a_bad_row_changes_nothing(column, cell, message):
     with pytest.raises(rl.InputError, match=message):
         learner.learn_from(rows)
     assert pickle.dumps(learner.snapshot()) == before
+
+
+def test_only_the_learner_that_decided_can_log_it():
+    worker, other = learner_of(), learner_of()
+    other.choose(context={"device": "desk"})
+    batch = worker.choose_many(context={"age": [30], "device": ["phone"]})
+    answered, waiting = (worker.choose(context={"device": "phone"}) for _ in range(2))
+    worker.update(1, answered)
+    for decisions in batch, [answered]:
+        with pytest.raises(rl.InputError, match="another learner or worker made it"):
+            other.to_log(decisions)
+    assert pickle.loads(pickle.dumps(worker)).to_log(waiting)["device"].to_list() == ["phone"]
+    worker.add("films")
+    assert worker.to_log([answered, waiting])["device"].to_list() == ["phone"] * 2
+    with pytest.raises(rl.InputError, match="already had its feedback"):
+        worker.update(1, answered)
+
+
+def test_of_two_dates_the_one_in_order_is_the_decisions():
+    days = np.datetime64("2024-01-01") + np.arange(4)
+    log = {"joined": days[[2, 0, 3, 1]], "shown": days[::-1], "action": [0] * 4, "loss": [0] * 4}
+    assert read_log(log).order().tolist() == [3, 2, 1, 0]
 
 
 def test_gains_are_not_taken_for_losses():

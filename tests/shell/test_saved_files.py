@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from keep_saved import FOLDER, go_on, next_night
+from keep_saved import FOLDER, go_on, go_on_with_features, next_night
 from zoo import COMBINERS, LEARNERS
 
 import regretless as rl
@@ -63,6 +63,12 @@ def test_the_earlier_default_of_combine_keeps_its_record_its_weights_and_a_bound
 def test_a_pickle_of_an_earlier_release_goes_on_as_it_did(path):
     expected = read_state(path.with_suffix(".json"))[0]["expected"]
     assert go_on(pickle.loads(path.read_bytes())) == pytest.approx(expected, abs=1e-6)
+
+
+@each(sorted(FOLDER.glob("*/features/*.json")))
+def test_a_learner_with_features_goes_on_as_it_did(path):
+    expected = read_state(path)[0]["expected"]
+    assert go_on_with_features(path.stem, rl.load(path)) == pytest.approx(expected, abs=1e-6)
 
 
 @each(sorted(FOLDER.glob("*/jobs/*.json")))

@@ -10,7 +10,7 @@ from regretless.base import checks
 from regretless.base.errors import InputError
 from regretless.cli import console
 from regretless.cli.options import Json, LossRange, NewRows, Report
-from regretless.cli.reading import DETECT, Columns, File, Reading, column_names
+from regretless.cli.reading import DETECT, Columns, File, Reading, column_names, named_numbers
 
 if TYPE_CHECKING:
     from regretless.runs.nightly.job import Done, Night
@@ -119,7 +119,7 @@ def combine(
         loss=loss,
         quantile=quantile,
         block=_block(block),
-        prior=_prior(prior),
+        prior=None if prior is None else named_numbers(prior, "prior"),
         gradient=gradient,
         range=loss_range,
         horizon=horizon,
@@ -173,15 +173,3 @@ def _as_submission(done: "Done", night: "Night", out: Path) -> "Done":
 
 def _block(text: str | None) -> int | str | None:
     return int(text) if text and text.removeprefix("-").isdecimal() else text
-
-
-def _prior(text: str | None) -> dict[str, float] | None:
-    if text is None:
-        return None
-    try:
-        pairs = [item.rsplit("=", 1) for item in column_names(text) or ()]
-        return {name.strip(): checks.real("a weight", float(weight)) for name, weight in pairs}
-    except ValueError as error:
-        raise InputError(
-            f"--prior must give each column a weight above 0, as in A=0.6,B=0.4, not {text!r}"
-        ) from error

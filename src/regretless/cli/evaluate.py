@@ -8,7 +8,7 @@ from cyclopts import Parameter
 from regretless.base.errors import InputError
 from regretless.cli import console
 from regretless.cli.options import Json, LossRange, Report
-from regretless.cli.reading import DETECT, File, Reading, column_names
+from regretless.cli.reading import DETECT, File, Reading, column_names, named_numbers
 
 
 def evaluate(
@@ -39,7 +39,7 @@ def evaluate(
     policy
         An arm, uniform, or probabilities: A=0.8,B=0.2, or 0.8,0.2 in the order of the arms.
     policy_columns
-        The log's columns that hold the policy's probability of each arm, in the order of the arms.
+        The log's columns that hold the policy's probability of each arm: by name, or in order.
     state
         A saved learner, as the policy. The file is only read.
     method
@@ -55,7 +55,7 @@ def evaluate(
     probability
         The column of the probability that it had, if it is not called probability.
     features
-        For dr: columns that were known before each choice. The default is all the others.
+        For dr: columns that were known before each choice. The default is the learner's.
     categories
         Those of the features whose numbers are categories.
     loss_range
@@ -82,7 +82,7 @@ def evaluate(
     elif policy is not None:
         target = _typed_policy(policy)
     else:
-        target = assemble(given, column_names(policy_columns), time=(), series=()).values
+        target = assemble(given, column_names(policy_columns), time=(), series=())
     result = estimate(
         given,
         target,
@@ -105,11 +105,10 @@ def _typed_policy(text: str) -> Any:
     >>> _typed_policy("eu"), _typed_policy("eu=0.8, us=0.2"), _typed_policy("0.8,0.2")
     ('eu', {'eu': 0.8, 'us': 0.2}, [0.8, 0.2])
     """
+    if "=" in text:
+        return named_numbers(text, "policy")
     parts = column_names(text, "policy") or []
-    if len(parts) == 1 and "=" not in text:
-        return parts[0]
     try:
-        pairs = [(name.strip(), float(p)) for name, _, p in (s.rpartition("=") for s in parts)]
+        return parts[0] if len(parts) == 1 else [*map(float, parts)]
     except ValueError:
-        raise InputError(f"--policy must be an arm, or like A=0.8,B=0.2, not {text!r}") from None
-    return dict(pairs) if "=" in text else [chance for _, chance in pairs]
+        raise InputError(f"--policy must be an arm, or like A=0.6,B=0.4, not {text!r}") from None

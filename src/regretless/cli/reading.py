@@ -1,6 +1,7 @@
 """Options that say how to read a file, for every command that reads one."""
 
 import csv
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +31,7 @@ Columns = Annotated[
 
 
 def column_names(columns: str | None, option: str = "columns") -> list[str] | None:
-    """The names in `--columns`. One that holds a comma goes in double quotes.
+    """The names in an option such as `--columns`. One that holds a comma goes in double quotes.
 
     >>> column_names('gam, "load, MW",')
     ['gam', 'load, MW']
@@ -42,6 +43,27 @@ def column_names(columns: str | None, option: str = "columns") -> list[str] | No
     if not names:
         raise InputError(f"--{option} needs at least one name, as in --{option} A,B,C")
     return names
+
+
+def named_numbers(text: str, option: str) -> dict[str, float]:
+    """
+    >>> named_numbers("eu=0.8, us = 0.2", "policy")
+    {'eu': 0.8, 'us': 0.2}
+    """
+    found: dict[str, float] = {}
+    for item in column_names(text, option) or ():
+        name, _, number = map(str.strip, item.rpartition("="))
+        if name in found:
+            raise InputError(f"--{option} names {name!r} twice")
+        try:
+            found[name] = float(number)
+        except ValueError:
+            found[name] = math.nan
+        if not (name and math.isfinite(found[name])):
+            raise InputError(
+                f"--{option} must give each name a number, as in A=0.6,B=0.4, not {item!r}"
+            )
+    return found
 
 
 @Parameter(name="*", group="Reading the file (detected unless given)")

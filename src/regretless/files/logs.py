@@ -73,12 +73,20 @@ class Log:
         return [at for at, name in enumerate(names) if not (at in taken or is_unnamed(name))]
 
     def order(self) -> Ints:
-        """The rows oldest first if a column of dates shows that, and otherwise as given."""
-        for at in self._dated:
-            times = read_times(self._key(at))
-            if times is not None and times.dated and times.other is None:
-                return np.argsort(times.ticks, kind="stable")
-        return np.arange(len(self))
+        """The rows oldest first if a column of dates shows that, and otherwise as given.
+
+        Of several such columns, the one that is most nearly in order is taken for the decisions'.
+        """
+        read = (read_times(self._key(at)) for at in self._dated)
+        dates = [
+            times.ticks
+            for times in read
+            if times is not None and times.dated and times.other is None
+        ]
+        if not dates:
+            return np.arange(len(self))
+        ticks = max(dates, key=lambda ticks: abs(np.sign(np.diff(ticks)).sum()))
+        return np.argsort(ticks, kind="stable")
 
     def decisions(self) -> Ints | None:
         """A code for each row, which the rows of one decision share."""
@@ -93,7 +101,8 @@ class Log:
         at = self.places["action"]
         kinds = self.given.kinds[:, at]
         key = self._key(at)
-        if (kinds == NUMBER).all() and not any(text[:1] == "0" != text for text in key.texts()):
+        padded = any(text.startswith("0") and text != "0" for text in key.texts())  # as 007 is
+        if (kinds == NUMBER).all() and not padded:
             key = Key(key.name, self.given.table.values[:, at])  # so that 1.0 and 1,0 are 1
         texts = [text.strip() for text in key.texts()]
         if "" in texts:
@@ -109,7 +118,10 @@ class Log:
             place = indices.index(None)
             where = self.given.table.where(int((codes == place).argmax()), self.places["action"])
             known = some(names) if names else f"0 to {count - 1:,}, and have no names"
-            raise InputError(f"{where}: {quoted(texts[place])} is no choice; they are {known}")
+            raise InputError(
+                f"{where}: {quoted(texts[place])} is no choice; they are {known}. If it is no "
+                "longer used, leave its rows out"
+            )
         return np.array(indices, np.int64)[codes]
 
 

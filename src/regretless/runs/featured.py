@@ -1,4 +1,4 @@
-"""Part a table that is to be replayed into its losses and its features."""
+"""Split a table that is to be replayed into its losses and its features."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Read many contexts at once: a frame, a file's columns, an array, or a list of single ones."""
+"""Read many contexts at once: a frame, a log, a file's columns, an array, or a list of contexts."""
 
 import os
 from collections.abc import Sequence
@@ -13,15 +13,16 @@ from regretless.files.frames import open_columns
 from regretless.files.key import Key
 from regretless.files.kinds import FLAG, NUMBER
 from regretless.files.labels import unmasked
+from regretless.files.logs import Log
 from regretless.files.names import locate, quoted, some
-from regretless.shell.features import Features, is_missing
+from regretless.shell.features import Features
 
 _MOST_CELLS = 1 << 28
 
 
 def is_single(context: Any) -> bool:
     """Whether this is one context, and not a table of them."""
-    if isinstance(context, Columns | os.PathLike):
+    if isinstance(context, Columns | Log | os.PathLike) or _is_empty(context):
         return False
     if hasattr(context, "shape"):
         return len(context.shape) < 2 and not (context.shape and _has_fields(context))
@@ -31,37 +32,46 @@ def is_single(context: Any) -> bool:
     return not any(np.iterable(cell) and not isinstance(cell, str) for cell in cells)
 
 
+def _is_empty(given: Any) -> bool:
+    return not given if isinstance(given, list | tuple) else getattr(given, "shape", ())[:1] == (0,)
+
+
 def _has_fields(array: Any) -> bool:
     return bool(getattr(array.dtype, "names", None))
 
 
 def read_contexts(features: Features, given: Any) -> Floats:
-    """A row of numbers for each context. A refusal leaves `features` as it was."""
-    with features.undone_on_error():
-        if hasattr(given, "toarray"):
-            _check_size(features, given.shape[0])
-            given = given.toarray()
-        if isinstance(given, np.ndarray) and given.dtype.kind in "fiub":
-            if given.shape[1:] != (features.count,):
-                raise InputError(
-                    f"contexts need {features.count:,} columns, and have the shape {given.shape}"
-                )
-            if not features.categorical.any():
-                contexts = np.array(unmasked(given), np.float64, order="C")
-                features.check(contexts, lambda row: f"row {row + 1:,}")
-                return contexts
-        if not isinstance(given, list | tuple) and (columns := open_columns(given)) is not None:
-            own = range(len(columns.index), len(columns.names))
-            return from_columns(features, columns, find_columns(features, columns, own))
-        _check_size(features, len(given))
-        contexts = np.empty((len(given), features.count))
-        for n, context in enumerate(given):
-            try:
-                features.take(context)
-            except InputError as error:
-                raise InputError(f"row {n + 1:,}: {error}") from None
-            contexts[n] = features.row
-        return contexts
+    """A row of numbers for each context, or for the only one. Call it within `on_trial`."""
+    if is_single(given):
+        features.take(given)
+        return features.row[None].copy()
+    if _is_empty(given):
+        return np.empty((0, features.count))
+    if isinstance(given, Log):
+        return _from_columns(features, given.given, given.spare)
+    if hasattr(given, "toarray"):
+        _check_size(features, given.shape[0])
+        given = given.toarray()
+    if isinstance(given, np.ndarray) and given.dtype.kind in "fiub":
+        if given.shape[1:] != (features.count,):
+            raise InputError(
+                f"contexts need {features.count:,} columns, and have the shape {given.shape}"
+            )
+        if not features.categorical.any():
+            contexts = np.array(unmasked(given), np.float64, order="C")
+            features.check(contexts, lambda row: f"row {row + 1:,}")
+            return contexts
+    if not isinstance(given, list | tuple) and (columns := open_columns(given)) is not None:
+        return _from_columns(features, columns, range(len(columns.index), len(columns.names)))
+    _check_size(features, len(given))
+    contexts = np.empty((len(given), features.count))
+    for n, context in enumerate(given):
+        try:
+            features.take(context)
+        except InputError as error:
+            raise InputError(f"row {n + 1:,}: {error}") from None
+        contexts[n] = features.row
+    return contexts
 
 
 def _check_size(features: Features, rows: int) -> None:
@@ -72,7 +82,7 @@ def _check_size(features: Features, rows: int) -> None:
         )
 
 
-def find_columns(features: Features, given: Columns, spare: Sequence[int]) -> dict[Any, int]:
+def _find_columns(features: Features, given: Columns, spare: Sequence[int]) -> dict[Any, int]:
     """Each feature's column. Features that have no names take those of the `spare` columns."""
     if len(features.names) == features.count:
         places = locate(features.names, given.names, given.table.source, "column")
@@ -88,14 +98,13 @@ def find_columns(features: Features, given: Columns, spare: Sequence[int]) -> di
     return dict(zip(names, locate(names, given.names, given.table.source, "column"), strict=True))
 
 
-def from_columns(features: Features, given: Columns, columns: dict[Any, int]) -> Floats:
+def _from_columns(features: Features, given: Columns, spare: Sequence[int]) -> Floats:
     _check_size(features, len(given.table))
     contexts = np.full((len(given.table), features.count), np.nan)
-    with features.undone_on_error():
-        for name, at in columns.items():
-            j = features.place(name)
-            contexts[:, j] = _column(features, j, given, at)
-        features.check(contexts, given.table.where)
+    for name, at in _find_columns(features, given, spare).items():
+        j = features.place(name)
+        contexts[:, j] = _column(features, j, given, at)
+    features.check(contexts, given.table.where)
     return contexts
 
 
@@ -112,11 +121,9 @@ def _column(features: Features, j: int, given: Columns, at: int) -> Floats:
         )
     key = Key(given.names[at], given.cells(at))
     distinct = key.distinct
-    texts = (cell.strip() for cell in distinct if isinstance(cell, str))
-    if not (features.numeric[j] or all(map(is_missing, texts))):
-        features.hold_categories(j)
     codes = np.empty(len(distinct))
-    for place, cell in enumerate(distinct):
+    # Text goes first, so that any numbers beside it are categories too.
+    for place, cell in sorted(enumerate(distinct), key=lambda pair: not isinstance(pair[1], str)):
         try:
             codes[place] = features.encode(j, cell)
         except InputError as error:

@@ -97,6 +97,13 @@ class Batch:
         return f"<Batch of {len(self):,} decisions>"
 
 
+def _unknown(id: int) -> InputError:
+    return InputError(
+        f"decision {id} is unknown: another learner or worker made it, or it was not open when "
+        "this state was saved"
+    )
+
+
 class OpenDecisions(OpenRounds[Round]):
     """Records are kept under keys that count from 1. A caller sees a key plus a random offset.
 
@@ -123,6 +130,18 @@ class OpenDecisions(OpenRounds[Round]):
     def renew_ids(self) -> None:
         self._start_ids({key: self.id_of(key) for key in self.records})
 
+    def keep_ids(self, old: Any) -> None:
+        self.offset, self._first_own = old.offset, old._first_own
+        self._ids, self._keys = old._ids, old._keys
+        self.layout = self.layout._replace(offset=self.offset)
+
+    def check_own(self, ids: list[int]) -> None:
+        """Refuse an id that was neither given out here nor open when this state was loaded."""
+        first, end = self._first_own + self.offset, self.next_id + self.offset
+        for id in ids:
+            if not (first <= id < end or id in self._keys):
+                raise _unknown(id)
+
     def id_of(self, key: int) -> int:
         return self._ids.get(key, key + self.offset)
 
@@ -141,10 +160,7 @@ class OpenDecisions(OpenRounds[Round]):
             return key
         if key:
             raise InputError(f"decision {id} already had its feedback, or has expired")
-        raise InputError(
-            f"decision {id} is unknown: another learner or worker made it, or it was not open "
-            "when this state was saved"
-        )
+        raise _unknown(id)
 
     def keys_of(self, handles: Any) -> Ints:
         """The keys of a batch, or of a list of decisions or ids. `rows` finds any that is shut."""

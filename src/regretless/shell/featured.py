@@ -1,7 +1,6 @@
 """What a learner does with many contexts at once, and how it makes room for new categories."""
 
-import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -9,48 +8,55 @@ from regretless.base.arrays import Floats
 from regretless.base.errors import InputError
 from regretless.base.jit import call
 from regretless.shell.answers import Answering
+from regretless.shell.parts import Checkpoint
 from regretless.shell.player import preview_each
 
-if TYPE_CHECKING:
-    from regretless.files.logs import Log
+_NO_FEATURES = "a context needs a learner with features: auto(..., features=)"
 
 
 class Featured(Answering):
     def weights_given(self, context: Any) -> Floats:
         """The mean play for a context, or a row for each of a table's. Nothing changes."""
-        from regretless.shell.contexts import is_single
+        from regretless.shell.contexts import is_single, read_contexts
 
-        twin = copy.deepcopy(self)  # which may learn of new categories
-        rows = twin.weights_for(twin.contexts_of(context))
-        return rows[0] if is_single(context) else rows
+        with self.lock:
+            if self.features is None:
+                raise InputError(_NO_FEATURES)
+            with self.features.on_trial(keep=False):
+                weights = self._preview_each(read_contexts(self.features, context))
+        return weights[0] if is_single(context) else weights
 
-    def weights_for(self, contexts: Floats) -> Floats:
-        """`weights_given`, for what `contexts_of` returns."""
+    def _preview_each(self, contexts: Floats) -> Floats:
+        """After the answers that are due, which stay held."""
+        self._check_has_weights()
+        weights = np.empty((len(contexts), self._count))
+        before = Checkpoint(self._state if self._backlog and self._backlog.held else ())
+        try:
+            self._catch_up(release=False)
+            call(preview_each, self.player, contexts, weights)
+        finally:
+            before.rewind()
+        return weights
+
+    def _check_has_weights(self) -> None:
         if self.actions.trips:
             raise InputError("weights depend on the trip: see choose(...).probabilities")
-        with self.lock:
-            self._catch_up()
-            weights = np.empty((len(contexts), self._count))
-            call(preview_each, self.player, contexts, weights)
-            return weights
 
     def contexts_of(self, given: Any, count: int | None = None) -> Floats:
         """Contexts as rounds hold them. With a `count`, a single one stands for that many."""
         if self.features is None:
             if given is not None:
-                raise InputError("a context needs a learner with features: auto(..., features=)")
+                raise InputError(_NO_FEATURES)
             return np.empty((count or 0, 0))
-        from regretless.shell import contexts
+        from regretless.shell.contexts import is_single, read_contexts
 
         with self.lock:
-            if contexts.is_single(given):
-                self.features.take(given)
-                rows = np.tile(self.features.row, (1 if count is None else count, 1))
-            else:
-                with self.features.undone_on_error():
-                    rows = contexts.read_contexts(self.features, given)
-                    if count not in (None, len(rows)):
+            with self.features.on_trial():
+                rows = read_contexts(self.features, given)
+                if count not in (None, len(rows)):
+                    if not is_single(given):
                         raise InputError(f"there are {len(rows):,} contexts for {count:,} rounds")
+                    rows = np.tile(rows, (count or 0, 1))
             self._make_room()
             return rows
 
@@ -59,13 +65,3 @@ class Featured(Answering):
         if self.features and len(self.features.categories) > self.settings["room"]:
             needed = 1 << max(len(self.features.categories) - 1, 15).bit_length()
             self._become(self._copy_with({"room": needed}), {})
-
-    def contexts_in(self, log: "Log") -> Floats:
-        if self.features is None:
-            return np.empty((len(log), 0))
-        from regretless.shell import contexts
-
-        columns = contexts.find_columns(self.features, log.given, log.spare)
-        rows = contexts.from_columns(self.features, log.given, columns)
-        self._make_room()
-        return rows

@@ -38,17 +38,21 @@ class Features:
         self.categories: list[tuple[int, str]] = []  # each one's feature and text, by code
         self.most_categories = min(_MOST_CATEGORIES, _MOST_WEIGHTS // coordinates)
         self.categorical, self.numeric = np.zeros((2, self.count), np.bool_)
-        self.declared: list[int] = []
+        self._declared: list[int] = []
         self.row = np.full(self.count, np.nan)  # what `take` fills
-        self._cells: Any = self.row.data
+        self._cells: Any = self.row.data  # a memoryview is quicker to write than an array
         self._blank, self._pack = self.row.copy().data, struct.Struct(f"{self.count}d").pack_into
         self._check: Callable[[], int] | None = None
         self._index()
         listed = [categories] if isinstance(categories, str | int) else categories
         self.declared_as = [*map(str, listed)]
-        if names is None and not all(map(str.isdecimal, self.declared_as)):
-            raise InputError("categories by name need features that have names")
-        self.declared = [*map(self.place, self.declared_as)]
+        for name in self.declared_as if names is None else ():
+            if not (name.isdecimal() and int(name) < self.count):
+                raise InputError(
+                    "the features have no names, so `categories` takes indices from 0 to "
+                    f"{self.count - 1:,}, not {name!r}"
+                )
+        self._declared = [*map(self.place, self.declared_as)]
         self._index()
 
     def _index(self) -> None:
@@ -56,7 +60,7 @@ class Features:
         self._places: dict[Any, int] = {name: j for j, name in enumerate(self.names)}
         self._codes = {pair: code for code, pair in enumerate(self.categories, 1)}
         self.categorical[:] = False
-        self.categorical[[*self.declared, *(j for j, _ in self.categories)]] = True
+        self.categorical[[*self._declared, *(j for j, _ in self.categories)]] = True
         self._coded = set(np.flatnonzero(self.categorical).tolist())
         self._all_values: Callable[[Any], Any] | None = None
 
@@ -66,13 +70,19 @@ class Features:
         return self.names + [f"x{j}" for j in range(len(self.names), self.count)]
 
     def place(self, label: Any) -> int:
-        """Which feature this is. A new name takes the next place that has none."""
+        """Which feature this is. A new name takes the next place that has none.
+
+        Digits are an index, except among names that are still coming in, such as a text's words.
+        """
         name = str(label)
         if (j := self._places.get(name)) is None:
-            if name.isdecimal() and int(name) < self.count:
+            indexed = name.isdecimal() and len(self.names) in (0, self.count)
+            if indexed and int(name) < self.count:
                 j = int(name)
-            elif len(self.names) < self.count and not name.isdecimal():
+            elif len(self.names) < self.count and (isinstance(label, str) or not indexed):
                 j = len(self.names)
+                if not self.names:
+                    self._places.clear()  # of indices, whose places names will now take
                 self.names.append(name)
             else:
                 known = some(self.names) if self.names else f"0 to {self.count - 1:,}"
@@ -81,11 +91,12 @@ class Features:
         return j
 
     def encode(self, j: int, value: Any) -> float:
+        """What a context holds for this value of feature j. A new category gets the next code."""
         if isinstance(value, str):
             text = value.strip()
             if code := self._codes.get((j, text)):
                 return code
-            if is_missing(text):
+            if not text or text.lower() in MISSING_MARKS:
                 return math.nan
             if not self.numeric[j]:
                 return self._code(j, text)
@@ -97,7 +108,7 @@ class Features:
             )
         if isinstance(value, numbers.Real | Decimal | np.bool_):
             if j in self._coded and value == value:
-                return self._code(j, str(value).removesuffix(".0"))
+                return self._code(j, str(value))
             try:
                 return float(value)
             except OverflowError:
@@ -108,15 +119,17 @@ class Features:
             f"feature {self.titles[j]!r} must be a number, text or None, not {value!r:.60}"
         )
 
-    def hold_categories(self, j: int) -> None:
-        self.categorical[j] = True
-        self._coded.add(j)
-
     def _code(self, j: int, text: str) -> float:
+        """17.0 is 17, and TRUE is true, as frames and files each spell them in their own way."""
+        if text.lower() in FLAGS:
+            text = text.lower()
+        elif text.endswith(".0") and text[:-2].removeprefix("-").isdecimal():
+            text = text[:-2]
         if (code := self._codes.get((j, text))) is None:
             if len(self.categories) >= self.most_categories:
                 return math.nan
-            self.hold_categories(j)
+            self.categorical[j] = True
+            self._coded.add(j)
             self.categories.append((j, text))
             code = self._codes[j, text] = len(self.categories)
         return code
@@ -131,7 +144,7 @@ class Features:
                 fixed = self.row[None], self.categorical, self.numeric
                 self._check = bind(_first_refused, *fixed, brief=True)
             if (j := self._check()) >= 0:
-                raise InputError(self.complaint(j, self.row[j]))
+                raise InputError(self._too_large(j, self.row[j]))
         except BaseException:
             self._forget(names, categories)
             raise
@@ -186,24 +199,32 @@ class Features:
         """Accept these rows, or refuse the first number that is too large."""
         if (cell := call(_first_refused, contexts, self.categorical, self.numeric)) >= 0:
             row, j = divmod(cell, self.count)
-            raise InputError(f"{where(row)}: {self.complaint(j, contexts[row, j])}")
+            raise InputError(f"{where(row)}: {self._too_large(j, contexts[row, j])}")
 
-    def complaint(self, j: int, value: float) -> str:
+    def _too_large(self, j: int, value: float) -> str:
         return f"feature {self.titles[j]!r} is {value:g}, past the limit of ±{_LARGEST:g}"
 
     @contextlib.contextmanager
-    def undone_on_error(self) -> Iterator[None]:
+    def on_trial(self, keep: bool = True) -> Iterator[None]:
+        """What the block shows of names, categories and numbers is forgotten, if it fails.
+
+        Without `keep` it is forgotten in any case.
+        """
         names, categories, numeric = len(self.names), len(self.categories), self.numeric.copy()
+        kept = False
         try:
             yield
-        except BaseException:
-            self.numeric[:] = numeric
-            self._forget(names, categories)
-            raise
+            kept = keep
+        finally:
+            if not kept:
+                self.numeric[:] = numeric
+                self._forget(names, categories)
 
     def _forget(self, names: int, categories: int) -> None:
-        del self.names[names:], self.categories[categories:]
-        self._index()
+        """Go back to having this many of each."""
+        if (names, categories) != (len(self.names), len(self.categories)):
+            del self.names[names:], self.categories[categories:]
+            self._index()
 
     def decoded(self, context: Floats) -> list[Any]:
         """The reverse of `take`."""
@@ -239,10 +260,6 @@ class Features:
         self.numeric[:] = False
         self.numeric[[*map(place, described["numeric"])]] = True
         self._index()
-
-
-def is_missing(text: str) -> bool:
-    return not text or text.lower() in MISSING_MARKS
 
 
 def _labels_of(context: Any, names: Sequence[str]) -> dict[str, Any] | None:

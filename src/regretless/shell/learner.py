@@ -223,8 +223,7 @@ class Learner(Logging):
             self._steps.preview()
 
     def _weights_of_present(self) -> Floats:
-        if self.actions.trips:
-            raise InputError("weights depend on the trip: see choose(...).probabilities")
+        self._check_has_weights()
         weights, present = self._coming.copy(), self.player.coming.available
         return self.actions.restrict(weights, present) if weights[~present].any() else weights
 

@@ -51,16 +51,21 @@ class Logging(Featured):
             return pl.DataFrame(columns | own, schema_overrides=texts, nan_to_null=True)
 
     def _rounds_of(self, decisions: Any) -> tuple[Ints, np.ndarray]:
-        """Their ids, and their stored rounds in the present layout."""
+        """Their ids, and their stored rounds in the present layout.
+
+        A round holds codes of arms and categories, which only its own learner can read.
+        """
         opened = self.open_rounds
         ids: Any
         parts: list[Any]
         if isinstance(decisions, Batch):
+            opened.check_own(decisions.ids.tolist())
             ids, parts = decisions.ids, [decisions.as_rounds()]
         else:
             ids, parts = [], []
             for handle in decisions if np.iterable(decisions) else [decisions]:
                 if isinstance(handle, Decision):
+                    opened.check_own([handle.id])
                     ids.append(handle.id)
                     parts.append(np.frombuffer(handle._record, handle._layout.dtype))
                 else:
@@ -69,16 +74,14 @@ class Logging(Featured):
         if all(part.dtype is opened.dtype for part in parts):
             return np.array(ids, np.int64), np.frombuffer(b"".join(parts), opened.dtype)
         rounds, start = np.zeros(len(ids), opened.dtype), 0
-        for part in parts:  # from before an arm or a category was added
+        for part in parts:  # some are from before the learner grew
             for name in "size", "action", "weights", "context":
-                width = part[name].shape[1]
-                if width > rounds[name].shape[1]:
-                    raise InputError("these decisions are another learner's")
-                rounds[name][start : start + len(part), :width] = part[name]
+                rounds[name][start : start + len(part), : part[name].shape[1]] = part[name]
             start += len(part)
         return np.array(ids, np.int64), rounds
 
     def _losses_of(self, ids: Ints, rounds: np.ndarray, losses: Any) -> Floats:
+        """A row for each decision, checked for its shape only."""
         rows, order = rounds.view(np.uint8).reshape(len(rounds), -1), np.arange(len(rounds))
         counts = rounds["size"][:, 0] if self.feedback == "semi" else np.ones_like(order)
         losses = batches.in_order_of(ids.tolist(), [losses] if np.isscalar(losses) else losses)
@@ -106,7 +109,7 @@ class Logging(Featured):
             actions = read.actions(self._count, self.names)
             order, edges = self._rounds_in(read, actions)
             losses = self._losses_in(read, order, edges)
-            contexts = self.contexts_in(read)[order[edges[:-1]]]
+            contexts = self.contexts_of(self.features and read, len(read))[order[edges[:-1]]]
             self._catch_up()
             player: Any = self.player
             fixed = player.policy.proposer.model, player.decision, player.seen

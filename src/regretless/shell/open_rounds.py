@@ -75,6 +75,9 @@ class OpenRounds(Generic[R]):
     def renew_ids(self) -> None:
         """Called in a forked child, whose ids may have to differ from its parent's."""
 
+    def keep_ids(self, old: Any) -> None:
+        """Called when these rounds take the place of `old`, in a learner that has grown."""
+
     def describe(self) -> dict[str, Any]:
         described = [{"id": key, **self.fields(record)} for key, record in self.records.items()]
         return {"next_id": self.next_id, "open": described}

@@ -12,13 +12,16 @@ from typing import Any
 
 import numpy as np
 
+from regretless.base import checks
 from regretless.base.errors import InputError
 from regretless.base.settings import Configured
 from regretless.files.atomic import FilePath
-from regretless.files.state import VERSION, read_state
+from regretless.files.state import VERSION, packed, read_state, unpacked
 from regretless.shell.migration import migrated
 
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+_LONGEST_LIST = 1000  # numbers. A longer array is packed.
+_TYPES = "<f8", "<i8", "<u8", "|b1"
 
 
 def reduced(subject: Any) -> tuple[Any, ...]:
@@ -53,7 +56,8 @@ def read_content(path: FilePath) -> dict[str, Any]:
 def revive(described: Any) -> Any:
     """The reverse of `describe`. Call it within `malformed`."""
     subject = _decode(described)
-    subject.restore(described)
+    parts = [[name, [*map(_values, arrays)]] for name, arrays in described["parts"]]
+    subject.restore(described | {"parts": parts})
     return subject
 
 
@@ -79,11 +83,22 @@ def load(path: FilePath) -> Any:
         return players.popitem()[1] if len(players) == 1 else players
 
 
-def _numbers(array: np.ndarray) -> list[Any]:
+def _numbers(array: np.ndarray) -> list[Any] | dict[str, Any]:
+    """JSON has no infinity, so that is text. A NaN stays, and `write_state` refuses it."""
+    little = array.dtype.newbyteorder("<").str
+    if array.size > _LONGEST_LIST and little in _TYPES and not np.isnan(array).any():
+        return {"type": little, "packed": packed(array.astype(little).tobytes())}
     values = array.ravel().tolist()
     if np.isfinite(array).all():
         return values
     return [str(value) if math.isinf(value) else value for value in values]
+
+
+def _values(saved: Any) -> Any:
+    """The reverse of `_numbers`."""
+    if not isinstance(saved, dict):
+        return saved
+    return np.frombuffer(unpacked(saved["packed"]), checks.one_of("a type", saved["type"], _TYPES))
 
 
 def _public(name: str) -> Any:

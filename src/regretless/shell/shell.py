@@ -124,6 +124,7 @@ class Shell(Configured, ABC):
 
     def _become(self, wider: Self, record: dict[str, Any]) -> None:
         wider._take_record(self._record() | record)
+        wider.open_rounds.keep_ids(self.open_rounds)
         wider.lock = self.lock
         attributes, slots = cast(tuple[Any, Any], object.__getstate__(wider))
         self.__dict__ = attributes

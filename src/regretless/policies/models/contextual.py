@@ -24,22 +24,24 @@ from regretless.policies.models.terms import Terms
 
 
 class _Link(NamedTuple):
+    """The constants of the logistic regression, or of the linear one."""
+
     number: float  # the first guess at the variance of a standardised number's weight
     indicator: float  # and of any other's
     intercept: float
     noise: float  # what the evidence for the weights is measured in, where that is fixed
     optimism: float  # in standard deviations, times √ln d
     spread: float  # the share of the variance that is sampled
-    enough: float  # the stacking share at which the regression has all the say
-    credit: float  # its head start in the stacking, in squared errors
+    enough: float  # from this stacking share on, the regression alone is used
+    credit: float  # stacking starts as if the regression had won by this many mean squared errors
 
 
 # Early failures make logistic weights look too small, so their evidence counts fourfold.
 _LOGISTIC = _Link(1.0, 2.0, 3.0, 0.25, 0.7, 0.002, 0.4, 200.0)
 _LINEAR = _Link(0.3, 1.0, 100.0, 0.0, 0.4, 0.02, 0.45, 50.0)
-# Where losses swing, the plain model has up to this much say on a coordinate that was just seen,
-# and a loss that comes right after another is worth so many times less to the regression.
-_FRESH, _REPEATED = 0.9, 20.0
+# These two are for losses that swing.
+_FRESH = 0.9  # the most weight that moves to the plain model, on a coordinate that was just seen
+_REPEATED = 20.0  # how many times less the regression learns from a loss right after another
 _FEWEST = 3.0  # losses of a coordinate, before its linear regression is used
 _MEMORY = 1000.0  # of the noise, in losses
 _STRAYS = 0.1  # losses of a third value, for each of the rarer one, that end the logistic link
@@ -48,7 +50,7 @@ _THRESHOLD = 16.0  # CUSUM's, in standard deviations
 
 @kernel
 class Contextual(NamedTuple):
-    plain: Independent
+    plain: Independent  # which ignores the features
     regression: Regression
     outcomes: State  # (2,) the first two losses that differ
     tallies: State  # (3,) how often each has come, and any other
@@ -59,7 +61,7 @@ class Contextual(NamedTuple):
     swinging: State  # (1,) the swings' share of the variance, as a mean over all rounds
     cusums: State  # (d, 2) for a rise and for a drop
     changed: State  # (d,) 1 once they have found a change
-    stacking: State  # (3,) Σ gap x plain's error, Σ gap², and the regression's mean squared error
+    stacking: State  # (3,) Σ g x plain's error and Σ g², for the forecasts' gap g; the mean error²
     means: Floats  # (d,) the regression's
     variances: Floats  # (d,)
 
@@ -191,11 +193,13 @@ def _test_for_change(model: Contextual, i: int, z: float) -> None:
 @native
 @jit
 def _blend(model: Contextual, context: Floats, out: Marginals, boldness: float) -> None:
+    """Move the plain model's beliefs in `out` towards the regression's."""
     link, sums, count = _LINEAR if model.linear[0] else _LOGISTIC, model.stacking, len(out.means)
     if not (sums[1] > 0.0 and (model.linear[0] or model.tallies[1])):
         return
     share = (sums[0] + link.credit * sums[2]) / (sums[1] + link.credit * sums[2])
-    # Features that repeat daily look like a swing, but leave the plain model nothing to add.
+    # A feature that repeats daily looks like a swing. The regression's share is then near 1, and
+    # no weight moves to the plain model.
     fresh = _FRESH * model.swinging[0] * min(max((1.0 - share) / (1.0 - link.enough), 0.0), 1.0)
     share = min(share / link.enough, 1.0)
     if share <= 0.0:
@@ -206,7 +210,7 @@ def _blend(model: Contextual, context: Floats, out: Marginals, boldness: float) 
     first, gap = model.outcomes[0], model.outcomes[1] - model.outcomes[0]
     optimism = boldness * link.optimism * math.sqrt(model.plain.hope * math.log(count))
     for i in range(count):
-        mean, variance, say = model.means[i], model.variances[i], share
+        mean, variance, weight = model.means[i], model.variances[i], share
         if not model.linear[0]:
             chance = _sigmoid(mean - math.copysign(optimism * math.sqrt(variance), gap))
             mean, variance = first + gap * chance, variance * (gap * chance * (1.0 - chance)) ** 2
@@ -215,13 +219,13 @@ def _blend(model: Contextual, context: Floats, out: Marginals, boldness: float) 
             kept = model.plain.fading(model.seen_at[i])[0]
             # A choice is mostly left at the top of a swing, and those fade sooner.
             mean += kept * kept * model.swings[i] - optimism * math.sqrt(variance)
-            say *= 1.0 - fresh * kept
+            weight *= 1.0 - fresh * kept
         else:
             continue
-        out.means[i] += say * (mean - out.means[i])
-        out.variances[i] += say * (link.spread * variance - out.variances[i])
+        out.means[i] += weight * (mean - out.means[i])
+        out.variances[i] += weight * (link.spread * variance - out.variances[i])
         if not model.changed[i]:  # the plain model takes a change of contexts for one of losses
-            out.doubts[i] += say * (ROUTINE / count - out.doubts[i])
+            out.doubts[i] += weight * (ROUTINE / count - out.doubts[i])
 
 
 def contextual(plain: Independent, terms: Terms) -> Contextual:

@@ -20,7 +20,7 @@ from regretless.policies.models.linear import Linear
 from regretless.policies.models.regression import Regression, regression
 from regretless.policies.models.terms import Terms
 
-_FIRST_GUESS = 0.3, 1.0, 0.01  # the linear model is the intercept
+_FIRST_GUESS = 0.3, 1.0, 0.01  # as in `Regression`; the linear model leaves the intercept little
 _SPREAD = 0.25  # the share of the variance that is sampled
 _MEMORY = 1000.0  # of the noise, in rounds
 
@@ -57,6 +57,7 @@ def _observe(model: ContextualTotals, round: Round, cost: float) -> None:
         fitted.predict(i, model.means[:1], model.variances[:1])
         added, variance = added + model.means[0], variance + model.variances[0]
     low, high = model.plain.extremes.limits()
+    # The regressions wait until wild totals are clipped, and each coordinate could have been seen.
     if high < math.inf and model.plain.age[0] > len(model.means) / len(action):
         left = min(max(cost - added, low * len(action)), high * len(action))
         error = left - model.plain.forecast(action, model.scratch)

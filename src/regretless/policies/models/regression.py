@@ -14,9 +14,10 @@ import numpy as np
 from regretless.base.arrays import Floats, State
 from regretless.base.jit import jit, kernel
 from regretless.base.numerics import dot, fill
-from regretless.policies.models.terms import NUMBERS, Terms
+from regretless.policies.models.terms import CATEGORIES, NUMBERS, Terms
 
-# In degrees of freedom: the first guess within a family's prior, and that within a term's.
+# In degrees of freedom: what the first guess counts for in a family's prior, and what the family's
+# prior counts for in a term's.
 _GUESS_WEIGHT, _FAMILY_WEIGHT = 10.0, 1.0
 _TOLERATED = 1.3  # the factor by which an old prior may leave a weight's variance wrong
 
@@ -47,7 +48,7 @@ class Regression(NamedTuple):
         _predict(self, first, means, variances)
 
     def learn(self, i: int, step: float, shrink: float) -> None:
-        """Right after `predict` for i: add step x Σz to its weights, and -shrink x Σzz'Σ to Σ."""
+        """At the terms z last read, add step x Σz to i's weights, and -shrink x Σzz'Σ to its Σ."""
         _learn(self, i, step, shrink)
 
     def restart(self, i: int) -> None:
@@ -143,6 +144,7 @@ def _multiply(lower: Floats, vector: Floats, out: Floats) -> None:
 
 @jit
 def _move(model: Regression, i: int, step: float, shrink: float) -> None:
+    """A Kalman filter's step for the block, along `gains`."""
     weights, lower, gains = model.weights[i], model.covariances[i], model.gains
     for j in range(len(gains)):
         weights[j] += step * gains[j]
@@ -189,7 +191,9 @@ def _revise_prior(model: Regression, i: int) -> None:
 
 
 @jit(inline=True)
-def _enter(model: Regression, term: int, family: int, squares: float, freedom: float) -> None:
+def _set_evidence(
+    model: Regression, term: int, family: int, squares: float, freedom: float
+) -> None:
     for place, value in enumerate((squares, freedom)):
         others = max(model.pooled[family, place] - model.evidence[term, place], 0.0)
         model.pooled[family, place], model.evidence[term, place] = others + value, value
@@ -204,7 +208,7 @@ def _review(model: Regression) -> None:
             if model.counts[i] > 0.0 and model.noises[i] > 0.0:
                 squares += model.weights[i, j] ** 2 / model.noises[i]
                 freedom += max(1.0 - model.priors[i, j] * model.covariances[i, j, j], 0.0)
-        _enter(model, j, NUMBERS, squares, freedom)
+        _set_evidence(model, j, NUMBERS, squares, freedom)
     if terms.size[0]:
         n, squares, freedom = turn % terms.size[0], 0.0, 0.0
         column, prior = terms.columns[n], _sparse_prior(model, n)
@@ -213,7 +217,7 @@ def _review(model: Regression) -> None:
                 variance = 1.0 / (prior + model.precisions[column, i])
                 squares += (variance * model.scores[column, i]) ** 2 / model.noises[i]
                 freedom += variance * model.precisions[column, i]
-        _enter(model, len(terms.block) + column, terms.families[n], squares, freedom)
+        _set_evidence(model, len(terms.block) + column, terms.families[n], squares, freedom)
 
 
 def regression(terms: Terms, coordinates: int, first_guess: tuple[float, ...]) -> Regression:
@@ -228,7 +232,7 @@ def regression(terms: Terms, coordinates: int, first_guess: tuple[float, ...]) -
         precisions=np.zeros((terms.width, coordinates)),
         scores=np.zeros((terms.width, coordinates)),
         evidence=np.zeros((block + terms.width, 2)),
-        pooled=np.zeros((2 + len(terms.counts), 2)),
+        pooled=np.zeros((CATEGORIES + len(terms.counts), 2)),
         first_guess=np.array(first_guess),
         gains=np.zeros(block),
     )

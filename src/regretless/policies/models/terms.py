@@ -18,15 +18,19 @@ from regretless.base.arrays import Flags, Floats, Ints, State
 from regretless.base.jit import jit, kernel
 
 _MOST_IN_BLOCK, _MOST_COVARIANCES = 128, 1 << 20
-# In standard deviations: the largest term, and the most by which a number moves the statistics.
-_LARGEST, _WILD, _ENOUGH = 4.0, 20.0, 5.0
-#: Terms of one family are taken to matter about as much. Each feature's categories are one more.
-NUMBERS, PRESENCES = 0, 1
+_LARGEST = 4.0  # a term, in standard deviations
+# After _ENOUGH values, a number moves the statistics as if it were at most _WILD deviations out.
+_WILD, _ENOUGH = 20.0, 5.0
+#: Terms of one family are taken to matter about as much. Feature j's categories are CATEGORIES + j.
+NUMBERS, PRESENCES, CATEGORIES = range(3)
 
 
 @kernel
 class Terms(NamedTuple):
-    """The sparse columns are F presences, then F numbers if there is no block, then categories."""
+    """The sparse columns are F presences, then F numbers if there is no block, then categories.
+
+    The last column is never learnt. It stands for any category that there is no room for yet.
+    """
 
     rounds: State  # (1,)
     counts: State  # (F,) of the rounds in which each number was there
@@ -75,6 +79,7 @@ def _standardised(terms: Terms, j: int, value: float) -> float:
 
 @jit(inline=True)
 def _add(terms: Terms, size: int, column: int, family: int, value: float) -> int:
+    """Returns the new number of sparse terms. One that is 0 is not kept."""
     terms.columns[size], terms.families[size], terms.values[size] = column, family, value
     return size + (value != 0.0)
 
@@ -90,8 +95,9 @@ def _read(terms: Terms, context: Floats) -> None:
         if (sparse and value == 0.0) or math.isnan(value):
             continue
         if terms.categorical[j]:
-            if 1.0 <= value <= terms.width - terms.first_category:
-                size = _add(terms, size, terms.first_category + int(value) - 1, 2 + j, 1.0)
+            if value >= 1.0:
+                code = int(min(value, terms.width - terms.first_category))
+                size = _add(terms, size, terms.first_category + code - 1, CATEGORIES + j, 1.0)
             continue
         if terms.counts[j] < rounds:  # if it is nearly always there, the intercept says the same
             size = _add(terms, size, j, PRESENCES, 1.0 - terms.counts[j] / rounds)
@@ -113,7 +119,7 @@ def terms(categorical: Flags, categories: int, sparse: bool) -> Terms:
         **{name: np.zeros(count) for name in ("counts", "means", "variances", "scales")},
         categorical=categorical,
         first_category=first_category,
-        width=first_category + categories,
+        width=first_category + categories + 1,
         block=np.ones(1 + dense * count),
         size=np.zeros(1, np.int64),
         columns=np.zeros(2 * count, np.int64),

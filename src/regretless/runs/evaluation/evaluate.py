@@ -11,14 +11,17 @@ from regretless.base import checks
 from regretless.base.arrays import Floats
 from regretless.base.errors import InputError
 from regretless.display.words import number
+from regretless.files.columns import listed
 from regretless.files.logs import Log, LogColumns, read_log
-from regretless.files.names import some
+from regretless.files.names import locate, some
 from regretless.runs.evaluation.estimate import METHODS, Estimate
 from regretless.runs.evaluation.interval import UNBOUNDED, Edge, lower_limit, misfit
-from regretless.runs.evaluation.target import Target, read_target
+from regretless.runs.evaluation.target import Target, in_order_of, read_target
+from regretless.shell.shell import Shell
 
 Method = Literal["ips", "snips", "dr"]
 _FEW = 30  # effective rows
+_ARM_ALONE = "the arm alone. To narrow the interval, name the features that were known beforehand"
 _IMPLAUSIBLE = 4.5  # a misfit of the weights' mean: three standard deviations
 
 
@@ -39,7 +42,8 @@ def evaluate(
     names give others. `policy` is an arm, "uniform", a probability for each arm, a row of them or
     an arm for each row, or a learner as it is now. `arms` gives the order of named arms.
 
-    "dr" forecasts the outcomes from `features`: by default the learner's, or all other columns.
+    "dr" forecasts the outcomes from `features`, which must have been known before each decision.
+    By default they are the learner's, if the policy is one.
     The interval takes outcomes to lie in `loss_range`, or else in the range of the log's.
 
     >>> log = {"action": [0, 1, 1, 0], "loss": [1, 0, 1, 1], "probability": [0.5] * 4}
@@ -47,14 +51,19 @@ def evaluate(
     0.5
     """
     checks.one_of("method", method, METHODS)
-    if method != "dr" and (features or categories):
+    if method != "dr" and (features is not None or len(categories)):
         raise InputError("features and categories are for the method dr")
     read = read_log(log, **columns)
-    logged, outcomes, target = read.probabilities, read.outcomes, read_target(read, policy, arms)
+    logged, outcomes = read.probabilities, read.outcomes
+    target = read_target(read, in_order_of(log, policy), arms)
     ends, notes = _range(read, loss_range)
+    if isinstance(policy, Shell):
+        notes.append("It holds if the learner has not learnt from these rows.")
     weights = target.chances[np.arange(len(read)) % len(target.chances), target.actions] / logged
     estimates = dict.fromkeys(("ips", "snips"), math.nan)
-    taken = direct = np.zeros(len(read))
+    taken = direct = np.zeros(len(read))  # the forecasts for the logged action, and for the policy
+    # Arms that the log never took are set apart. The estimates are about the other rounds, which
+    # are this `share` of the policy's.
     never = np.bincount(target.actions, minlength=len(target.names)) == 0
     known = target._replace(chances=np.where(never, 0.0, target.chances))
     share = min(float(known.chances.sum(axis=1).mean()), 1.0)
@@ -67,14 +76,15 @@ def evaluate(
             used, categories = _features(read, policy, features, categories)
             taken, direct = forecasts(read, known, used, categories, ends)
             estimates["dr"] = float(np.mean(direct + weights * (outcomes - taken))) / share
-            notes.append(f"The outcomes are forecast from {some(used) if used else 'the arm'}.")
+            notes.append(f"The outcomes are forecast from {some(used) if used else _ARM_ALONE}.")
     value, (lower, upper) = estimates.get(method, math.nan), ends
     warnings, size = _gaps(target, never), 0.0
     if weights.any():
-        largest = max(float(known.chances.max() / logged.min()) / share, 2.0)
         weights, direct = weights / share, direct / share
-        largest, doubts = _plausible(weights, largest)
-        limits = _interval(weights, largest, outcomes, taken, direct, ends)
+        largest, doubts = _largest_weight(weights, known.chances.max() / logged.min() / share)
+        limits = (
+            ends if largest is None else _interval(weights, largest, outcomes, taken, direct, ends)
+        )
         lower, upper = share * limits + (1.0 - share) * ends
         lower, upper = min(lower, value), max(upper, value)
         size = float(weights.sum() ** 2 / (weights @ weights))
@@ -116,11 +126,19 @@ def _range(log: Log, declared: tuple[float, float] | None) -> tuple[Floats, list
 def _features(
     log: Log, policy: Any, features: Sequence[str] | None, categories: Sequence[str]
 ) -> tuple[Sequence[str], Sequence[str]]:
-    if features is not None:
-        return [features] if isinstance(features, str) else list(features), categories
-    if (own := getattr(policy, "features", None)) and len(own.names) == own.count:
-        return own.names, [*itertools.compress(own.names, own.categorical)]
-    return [log.given.names[at] for at in log.spare], categories
+    """No other column is used unasked: one that reveals the outcome would bias the estimate."""
+    categories = listed(categories)
+    if features is None and (own := getattr(policy, "features", None)):
+        if len(own.names) < own.count:  # so the policy itself takes these
+            return [log.given.names[at] for at in log.spare], categories
+        return own.names, [*categories, *itertools.compress(own.names, own.categorical)]
+    features = listed(features)
+    results = {log.places["action"], log.places[log.noun]}
+    for at in results.intersection(locate(features, log.given.names, log.table.source, "column")):
+        raise InputError(f"{log.given.names[at]!r} was not known before the decision: leave it out")
+    if categories and not features:
+        raise InputError("categories are some of the features, so name those too")
+    return features, categories
 
 
 def _gaps(target: Target, never: np.ndarray) -> list[str]:
@@ -135,14 +153,19 @@ def _gaps(target: Target, never: np.ndarray) -> list[str]:
     ]
 
 
-def _plausible(weights: Floats, largest: float) -> tuple[float, list[str]]:
-    """Weights have a mean of 1 if the log could take every action that the policy needs."""
+def _largest_weight(weights: Floats, permitted: float) -> tuple[float | None, list[str]]:
+    """What a row that the log lacks could weigh, or None if the log cannot be right; and warnings.
+
+    Weights have a mean of 1 if the log could take every action that the policy needs.
+    """
+    largest = max(float(permitted), 2.0)
     if misfit(weights, largest) < _IMPLAUSIBLE:
         return largest, []
     if (mean := weights.mean()) > 1:
-        return largest, [
+        return None, [
             f"The weights have a mean of {number(mean, 3)}, too far above 1 to be chance: the "
-            "log's probabilities are wrong, or some of its rows are left out."
+            "log's probabilities are wrong, or some of its rows are left out. The interval allows "
+            "any outcome."
         ]
     return UNBOUNDED, [
         f"The log cannot tell about some {number(100 * (1 - mean), 2)}% of the policy's rounds: it "

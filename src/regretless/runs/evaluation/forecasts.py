@@ -25,7 +25,7 @@ def forecasts(
     """For each row, the outcome expected of its action and of the policy, both within `ends`."""
     arms = len(target.names)
     learner = Contextual(arms, features or 1, categories=categories, seed=0)
-    contexts = learner.contexts_in(log) if features else np.full((len(log), 1), np.nan)
+    contexts = learner.contexts_of(log if features else [None], len(log))
     player: Any = learner.player
     fixed = player.policy.proposer.model, player.decision, marginals(arms), ends
     rows = log.order(), contexts, target.actions, log.outcomes, target.chances

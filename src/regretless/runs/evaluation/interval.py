@@ -42,14 +42,19 @@ def misfit(weights: Floats, largest: float) -> float:
 
 
 def lower_limit(weights: Floats, terms: Floats, largest: float, edge: Edge) -> float:
-    """The least mean of the terms, by its dual, in which every point gives a valid limit."""
+    """The least mean of the terms over the distributions that are kept.
+
+    It solves the dual, whose two prices keep rows of weight 0 and of the largest weight feasible.
+    Any prices give a valid limit, so stopping early only widens the interval.
+    """
     rows, above = len(terms), np.maximum(terms - edge.base - edge.slope * weights, 0.0)
     floor, unit = edge.base + edge.slope, float(above.mean())
     if rows < 2 or not unit > 0:
         return floor
     quantile = special.stdtrit(rows - 1, (1 + LEVEL) / 2)
     allowed = misfit(weights, largest) + quantile**2 / 2 + MARGIN
-    above, light, costs = above / unit, 1.0 - weights / largest, np.array([1 - 1 / largest, 1.0])
+    above, light = above / unit, 1.0 - weights / largest
+    costs = np.array([1 - 1 / largest, 1.0])  # the means that `light` and `weights` must have
 
     def negated(logs: Floats) -> tuple[float, Floats]:
         prices = np.exp(logs)

@@ -1,8 +1,7 @@
 """Read the policy that is to be evaluated, in any of its forms, against a log."""
 
-import copy
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +11,8 @@ from regretless.files.frames import as_table
 from regretless.files.labels import by_label, unmasked
 from regretless.files.logs import Log, index_of
 from regretless.files.names import folded, some
-
-if TYPE_CHECKING:
-    from regretless.shell.learner import Learner
+from regretless.files.table import Table
+from regretless.shell.shell import Shell
 
 _ROUNDING = 1e-3  # of a sum of probabilities that were written with few digits
 
@@ -25,54 +23,77 @@ class Target(NamedTuple):
     chances: Floats  # (1 or rows, arms) the policy's
 
 
+def in_order_of(log: Any, policy: Any) -> Any:
+    """Beside a pandas log, a pandas policy with an entry for each row is matched by its index."""
+    if not (hasattr(log, "iloc") and hasattr(policy, "iloc") and len(policy) == len(log)):
+        return policy
+    if policy.ndim == 1 and policy.dtype.kind == "f":  # probabilities, whose index is the arms
+        return policy
+    if not policy.index.equals(log.index):
+        if not (policy.index.is_unique and log.index.isin(policy.index).all()):
+            raise InputError(
+                "the policy's index does not match the log's; to match their rows by position, "
+                "give it the log's index"
+            )
+        policy = policy.reindex(log.index)
+    return policy.to_numpy() if policy.ndim == 1 else policy
+
+
 def read_target(log: Log, policy: Any, arms: Sequence[str] | None) -> Target:
     names = None if arms is None else [*map(str, arms)]
-    if hasattr(policy, "open_rounds"):
+    if isinstance(policy, Shell):
         return _of_learner(log, policy, names)
+    if isinstance(policy, Table) or hasattr(policy, "columns"):
+        return _of_columns(log, policy, names)
     if isinstance(policy, str) or not np.iterable(policy):
         if not isinstance(policy, str | int | np.integer):
             raise InputError(f"a policy is an arm, probabilities or a learner, not {policy!r}")
         if policy == "uniform" and policy not in (known := names or _arms_in(log)):
             return _by_name(log, known, np.full((1, len(known)), 1 / len(known)), names)
         return _by_name(log, [str(policy)], np.ones((1, 1)), names)
-    if hasattr(policy, "columns"):
-        frame: Any = policy
-        table = as_table(frame, [*map(str, frame.columns)], time=(), series=())
-        return _by_name(log, table.names or (), _checked(table.values, log), names)
     if (labelled := by_label(policy, names)) is not None:
         return _by_name(log, [*labelled], _checked(np.transpose([*labelled.values()]), log), names)
     values = unmasked(policy)
     if values.shape == (len(log),) and values.dtype.kind in "iUO" and len(log) > 1:
         chosen, codes = np.unique(values.astype(str), return_inverse=True)  # an arm for each row
-        if chosen.tolist() != ["0", "1"] or codes.sum() > 1:
+        if chosen.tolist() != ["0", "1"] or codes.sum() > 1:  # or else one arm's probability is 1
             return _by_name(log, chosen.tolist(), np.eye(len(chosen))[codes], names)
-    chances = _checked(values, log)
-    count = chances.shape[1]
-    if names and len(names) != count:
-        raise InputError(f"there are {len(names):,} arms, and the policy has {count:,}")
-    if not names and not all(map(str.isdecimal, log.choices[0])):
-        raise InputError(
-            f"the log names its actions, as {some(log.choices[0], 3)}: give the policy by name, "
-            "or their order in arms="
-        )
-    return Target(names or [*map(str, range(count))], log.actions(count, names), chances)
+    return _by_position(log, _checked(values, log), names)
 
 
-def _of_learner(log: Log, learner: "Learner", names: Sequence[str] | None) -> Target:
+def _of_learner(log: Log, learner: Any, arms: Sequence[str] | None) -> Target:
     if not hasattr(learner, "actions") or learner.actions.max_size > 1:
         raise InputError("evaluate is for a choice of one arm, not an action set or forecasts")
-    count, names = learner.actions.dimension, learner.names or names
-    actions = log.actions(count, names)
-    if learner.features is None:
-        chances = learner.weights()[None]
-    else:
-        twin = copy.deepcopy(learner)  # which may learn of new categories
-        chances = twin.weights_for(twin.contexts_in(log))
-    return Target(names or [*map(str, range(count))], actions, chances)
+    chances = learner.weights_given(log) if learner.features else learner.weights()[None]
+    if not (own := learner.names):
+        return _by_position(log, chances, arms)
+    others = [a for a in _arms_in(log) if not a.isdecimal() and index_of(a, len(own), own) is None]
+    return _by_position(log, np.pad(chances, [(0, 0), (0, len(others))]), [*own, *others])
+
+
+def _of_columns(log: Log, frame: Any, arms: Sequence[str] | None) -> Target:
+    """By name if a column is named after an arm, and otherwise in order."""
+    if not isinstance(frame, Table):
+        frame = as_table(frame, [*map(str, frame.columns)], time=(), series=())
+    known, chances = {*map(folded, arms or _arms_in(log))}, _checked(frame.values, log)
+    if any(folded(name) in known or name.isdecimal() for name in frame.names):
+        return _by_name(log, frame.names, chances, arms)
+    return _by_position(log, chances, arms)
+
+
+def _by_position(log: Log, chances: Floats, arms: Sequence[str] | None) -> Target:
+    count = chances.shape[1]
+    if arms and len(arms) != count:
+        raise InputError(f"there are {len(arms):,} arms, and the policy has {count:,}")
+    if not arms and not all(map(str.isdecimal, log.choices[0])):
+        raise _needs_order(log)
+    return Target(arms or [*map(str, range(count))], log.actions(count, arms), chances)
 
 
 def _by_name(log: Log, labels: Sequence[str], given: Floats, arms: Sequence[str] | None) -> Target:
     """The arms are those listed, or else all that the log or the policy has."""
+    if not arms and all(map(str.isdecimal, labels)) and not any(map(str.isdecimal, log.choices[0])):
+        raise _needs_order(log)
     own = {*map(folded, labels)}
     names = list(arms or [*labels, *(name for name in _arms_in(log) if folded(name) not in own)])
     chances = np.zeros((len(given), len(names)))
@@ -81,6 +102,13 @@ def _by_name(log: Log, labels: Sequence[str], given: Floats, arms: Sequence[str]
             raise InputError(f"the policy's {label!r} is none of the arms {some(names)}")
         chances[:, arm] += column
     return Target(names, log.actions(len(names), names), chances)
+
+
+def _needs_order(log: Log) -> InputError:
+    return InputError(
+        f"the log names its actions, as {some(log.choices[0], 3)}: give the policy by name, "
+        "or their order in arms= (--arms)"
+    )
 
 
 def _arms_in(log: Log) -> list[str]:
