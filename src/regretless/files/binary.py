@@ -26,6 +26,8 @@ from regretless.files.numerals import GROUPED
 
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
 _IN_A_SHEET = "cells from A1 to a sheet's furthest row and column"
+#: A sheet with no cell from column BA or row 100,000 on is well within the limit.
+_FAR_CELL = r"""(?i-u)r=["'](?:[b-z][a-z]\d|[a-z]{3,}\d|[a-z]+\d{6})"""
 _FILLED_CELL = r"""<(?:\w+:)?c\s(?:[^>]*[^/>])?>"""  # one with only a format closes itself
 _COLUMN, _ROW = r"""\sr=["']([A-Za-z]+)""", r"""\sr=["'][A-Za-z]+(\d+)"""
 
@@ -150,12 +152,9 @@ def _check_unpacked_size(raw: bytes, source: str) -> None:
             text = pl.Series([xml.decode("latin-1")])
             strings = text.str.extract(r'uniqueCount="(\d+)').cast(pl.Float64).item() or 0
             check_size(source, strings, MOST_SHEET_CELLS, "cells of text")
-            check_size(
-                source,
-                _rectangle(text.str.extract_all(_FILLED_CELL)[0]),
-                MOST_SHEET_CELLS,
-                _IN_A_SHEET,
-            )
+            if text.str.contains(_FAR_CELL).item():
+                cells = _rectangle(text.str.extract_all(_FILLED_CELL)[0])
+                check_size(source, cells, MOST_SHEET_CELLS, _IN_A_SHEET)
 
 
 def _rectangle(tags: pl.Series) -> int:
