@@ -10,7 +10,13 @@ import regretless as rl
 PAGE = Path(__file__).with_name("python.md")
 #: A name is listed under the first of these folders that holds its module.
 SECTIONS = {
-    "The defaults": ("recipes.auto", "recipes.contextual", "recipes.combiner", "recipes.guard"),
+    "The defaults": (
+        "recipes.auto",
+        "recipes.contextual",
+        "recipes.combiner",
+        "recipes.guard",
+        "shell.forecasts",
+    ),
     "What every learner has": ("shell",),
     "Runs and their results": ("runs",),
     "Named learners": ("policies", "recipes"),

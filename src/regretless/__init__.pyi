@@ -51,8 +51,6 @@ from .recipes.auto import Adaptive as Adaptive
 from .recipes.auto import BanditAuto as BanditAuto
 from .recipes.auto import auto as auto
 from .recipes.combiner import Combiner as Combiner
-from .recipes.combiner import Forecast as Forecast
-from .recipes.combiner import Quantiles as Quantiles
 from .recipes.contextual import Contextual as Contextual
 from .recipes.fixed_share import FixedShare as FixedShare
 from .recipes.guard import Guard as Guard
@@ -68,5 +66,7 @@ from .runs.simulate import simulate as simulate
 from .runs.simulation import Simulation as Simulation
 from .shell.decisions import Batch as Batch
 from .shell.decisions import Decision as Decision
+from .shell.forecasts import Forecast as Forecast
+from .shell.forecasts import Quantiles as Quantiles
 from .shell.learner import Learner as Learner
 from .shell.saving import load as load

@@ -1,6 +1,7 @@
 """One piece of Python that runs both per round and in fused, cached, GIL-free loops.
 
 - `@kernel` marks a NamedTuple of arrays, numbers and other kernels. Its public methods compile.
+  They read its fields by name, and can neither unpack a kernel nor make one.
 - `@jit` marks a function that compiled code may call. Called from Python, it is plain Python.
 - `call(function, *args)` runs a function compiled for exactly these arguments.
 - `bind(function, *args)` does the look-up once, for a call that is made every round.
@@ -19,7 +20,7 @@ import inspect
 import logging
 import re
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, overload
@@ -89,15 +90,7 @@ def _always(function: Any) -> Any:
 
 def kernel(cls: Class) -> Class:
     """Give a NamedTuple a Numba type of its own, on which its public methods can be called."""
-    members = {
-        "__module__": cls.__module__,
-        "__qualname__": f"{cls.__qualname__}._numba_type",  # where the disk cache looks for it
-        "__bool__": lambda _: True,  # a kernel with no fields is still a type
-    }
-    numba_type = type(cls.__name__, (types.NamedTuple,), members)
-    cls._numba_type = numba_type  # type: ignore[attr-defined]
-    extending.register_model(numba_type)(extending.models.TupleModel)
-    extending.unbox(numba_type)(pinning.unbox)
+    numba_type = cls._numba_type = pinning.new_type(cls)  # type: ignore[attr-defined]
     for name, method in vars(cls).items():
         if inspect.isfunction(method) and not name.startswith("_"):
             options = _as_callee(_options(inline=True) | _bounds_check(cls))
@@ -134,7 +127,7 @@ def _numba_type(layout: tuple[Any, Any]) -> Any:
         return types.Array(numba.from_dtype(details[0]), details[1], "C")
     if cls in _SCALARS:
         return _SCALARS[cls]
-    return cls._numba_type(tuple(map(_numba_type, details)), cls)
+    return cls._numba_type(cls, tuple(map(_numba_type, details)))
 
 
 def compiles(value: object) -> bool:
@@ -249,11 +242,11 @@ def _from_disk(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
             return None
 
 
-def _kernel_modules(signature: tuple[Any, ...]) -> Iterator[str]:
+def _kernel_modules(signature: Iterable[Any]) -> Iterator[str]:
     for member in signature:
-        if isinstance(member, types.NamedTuple):
+        if isinstance(member, pinning.KernelType):
             yield type(member).__module__
-            yield from _kernel_modules(member.types)
+            yield from _kernel_modules(member.members.values())
 
 
 def _source_hashes(modules: set[str]) -> list[str]:

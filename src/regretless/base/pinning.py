@@ -1,7 +1,8 @@
-"""Hand a whole kernel to compiled code as one address.
+"""Compiled code holds a kernel as one address, and reads each field where it is used.
 
-Numba would otherwise unpack every array of a learner on every call, which costs more than the
-round itself. `Pinned` writes a kernel out once as 64-bit words, and `unbox` reads them back.
+As a tuple, every array of a learner would be unpacked in each call from Python, which costs more
+than the round itself, and handed on in each call within, which is slow to compile. `Pinned` writes
+a kernel out once as 64-bit words: a number is one, and an array is its address and its shape.
 """
 
 import array
@@ -9,10 +10,11 @@ import struct
 from typing import Any
 
 import numpy as np
-from numba import mviewbuf, types
-from numba.core import cgutils
-from numba.extending import NativeValue
-from numba.np.arrayobj import populate_array
+from llvmlite import ir
+from numba import extending, mviewbuf, types
+from numba.core.typing import templates
+
+_WORD = ir.IntType(64)
 
 
 class Pinned(int):
@@ -38,40 +40,95 @@ def _write(kernel: tuple[Any, ...], words: "array.array[int]") -> None:
             _write(field, words)
         elif isinstance(field, float | np.floating):
             words.frombytes(struct.pack("d", field))
-        elif field is not None:
-            words.append(int(field))
+        else:
+            words.append(0 if field is None else int(field))
 
 
-def unbox(kernel_type: Any, address: Any, unboxer: Any) -> Any:
-    """Emit the code that rebuilds a kernel from a `Pinned`, in the order of `_write`."""
-    context, builder = unboxer.context, unboxer.builder
-    word = context.get_value_type(types.int64)
-    cursor = builder.bitcast(unboxer.pyapi.long_as_voidptr(address), word.as_pointer())
+class KernelType(types.Type):
+    """Each kernel's class has a subclass, on which its methods are declared."""
 
-    def take() -> Any:
-        nonlocal cursor
-        value, cursor = builder.load(cursor), cgutils.gep(builder, cursor, 1)
+    def __init__(self, cls: Any, members: tuple[Any, ...]) -> None:
+        self.cls, self.members = cls, dict(zip(cls._fields, members, strict=True))
+        self.starts, self.size = {}, 0  # in words, in the order of `_write`
+        for name, member in self.members.items():
+            self.starts[name] = self.size
+            self.size += member.size if isinstance(member, KernelType) else 1
+            self.size += member.ndim if isinstance(member, types.Array) else 0
+        super().__init__(f"{cls.__name__}({', '.join(map(str, members))})")
+
+    @property
+    def key(self) -> Any:
+        return self.cls, *self.members.values()
+
+
+def new_type(cls: type) -> type[KernelType]:
+    members = {
+        "__module__": cls.__module__,
+        "__qualname__": f"{cls.__qualname__}._numba_type",  # where the disk cache looks for it
+    }
+    kernel_type = type(cls.__name__, (KernelType,), members)
+    extending.register_model(kernel_type)(_Address)
+    return kernel_type
+
+
+class _Address(extending.models.PrimitiveModel):
+    def __init__(self, manager: Any, kernel_type: KernelType) -> None:
+        super().__init__(manager, kernel_type, _WORD.as_pointer())
+
+    def from_argument(self, builder: Any, value: Any) -> Any:
+        """Tell LLVM that it may read the words at any time, and so once before a loop."""
+        if self.fe_type.size:
+            value.attributes.add("noalias")
+            value.attributes.dereferenceable, value.attributes.align = 8 * self.fe_type.size, 8
         return value
 
-    def read_array(member: Any) -> Any:
-        view = context.make_array(member)(context, builder)
-        data = builder.inttoptr(take(), view.data.type)
-        shape = [take() for _ in range(member.ndim)]
-        strides = [word(member.dtype.bitwidth // 8 if member.dtype != types.boolean else 1)]
-        for length in reversed(shape[1:]):
-            strides.insert(0, builder.mul(strides[0], length))
-        populate_array(view, data, shape, strides, itemsize=strides[-1], meminfo=None)
-        return view._getvalue()
 
-    def read(member: Any) -> Any:
-        if isinstance(member, types.BaseTuple):
-            return context.make_tuple(builder, member, [read(field) for field in member.types])
-        if isinstance(member, types.Array):
-            return read_array(member)
-        if member == types.none:
-            return context.get_dummy_value()
-        if member == types.float64:
-            return builder.bitcast(take(), context.get_value_type(member))
-        return context.cast(builder, take(), types.int64, member)
+@extending.unbox(KernelType)
+def _unbox(kernel_type: KernelType, pinned: Any, unboxer: Any) -> Any:
+    address = unboxer.pyapi.long_as_voidptr(pinned)
+    return extending.NativeValue(unboxer.builder.bitcast(address, _WORD.as_pointer()))
 
-    return NativeValue(read(kernel_type))
+
+@extending.infer_getattr
+class _FieldTypes(templates.AttributeTemplate):
+    key = KernelType
+
+    def generic_resolve(self, kernel_type: KernelType, name: str) -> Any:
+        return kernel_type.members.get(name)
+
+
+@extending.lower_getattr_generic(KernelType)
+def _read_field(context: Any, builder: Any, kernel_type: KernelType, words: Any, name: str) -> Any:
+    member = kernel_type.members[name]
+    words = builder.gep(words, [_WORD(kernel_type.starts[name])], inbounds=True)
+    if isinstance(member, KernelType):
+        return words
+    if isinstance(member, types.Array):
+        return _read_array(context, builder, member, words)
+    if member == types.none:
+        return context.get_dummy_value()
+    if member == types.float64:
+        return _read_word(builder, words, 0, ir.DoubleType())
+    return context.cast(builder, _read_word(builder, words, 0), types.int64, member)
+
+
+def _read_array(context: Any, builder: Any, array_type: Any, words: Any) -> Any:
+    """Numba's own record of an array in C order, which nothing owns."""
+    model, item = context.data_model_manager[array_type], context.get_data_type(array_type.dtype)
+    stride, count = _WORD(context.get_abi_sizeof(item)), _WORD(1)
+    view = model.set(builder, model.get_value_type()(None), stride, "itemsize")
+    view = model.set(builder, view, _read_word(builder, words, 0, item.as_pointer()), "data")
+    for axis in reversed(range(array_type.ndim)):
+        length = _read_word(builder, words, 1 + axis)
+        length.set_metadata("range", builder.module.add_metadata([_WORD(0), _WORD(2**62)]))
+        view = builder.insert_value(view, length, [model.get_field_position("shape"), axis])
+        view = builder.insert_value(view, stride, [model.get_field_position("strides"), axis])
+        stride, count = builder.mul(stride, length), builder.mul(count, length)
+    return model.set(builder, view, count, "nitems")
+
+
+def _read_word(builder: Any, words: Any, place: int, kind: Any = _WORD) -> Any:
+    address = builder.gep(words, [_WORD(place)], inbounds=True)
+    value = builder.load(builder.bitcast(address, kind.as_pointer()))
+    value.set_metadata("invariant.load", builder.module.add_metadata([]))
+    return value

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,10 +17,10 @@ from regretless.games.actions.experts import Experts, as_experts
 from regretless.games.forecast_losses import LARGEST_VALUE, LossChoice, as_loss, complaint
 from regretless.games.round import ForecastRound, blank_forecast_round
 from regretless.policies.experts.regrets import plain_prior, prior_with_newcomer
-from regretless.policies.forecasts.intervals import LOWER, UPPER
 from regretless.recipes.forecast_rules import JOINABLE, choose_rule
 from regretless.recipes.levels import as_levels, by_level
 from regretless.shell import forecast_player as steps
+from regretless.shell.forecasts import Forecast, Layout, Quantiles
 from regretless.shell.foreign import ExpertsLearner
 from regretless.shell.guarantee import Guarantee, History
 from regretless.shell.inputs import Inbox, Row, check_awake, outcome_of, row_of
@@ -36,28 +36,6 @@ _CELLS = 10**7  # caps block x experts, and open forecasts x experts
 _SERIES_CELLS = 10**8  # caps series x experts
 _MOST_OPEN = 100_000
 _ARRAY, _WHOLE = np.ndarray, slice(None)  # quicker as globals than if made in each call
-_UNLABELLED = np.ndarray, list, tuple
-
-
-class Forecast(float):
-    """A combined forecast. It is a number, with the `id` that its outcome is filed under."""
-
-    __slots__ = ("__dict__", "id", "weights")  # so that only an interval needs a dict
-
-    id: int
-    weights: Floats  # as used
-    lower: float | None = None  # with `interval`
-    upper: float | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Quantiles:
-    """Combined quantiles, which never cross."""
-
-    levels: tuple[float, ...]
-    values: Floats
-    weights: Floats  # as used: a row for each level
-    ids: range
 
 
 class Combiner(Shell):
@@ -73,7 +51,7 @@ class Combiner(Shell):
     >>> combiner.update(13.0)
     """
 
-    __slots__ = ("_cells", "_limited", "_masked", "_steps", "_used", "block", "interval", "levels")
+    __slots__ = ("_cells", "_layout", "_limited", "_masked", "_steps", "block", "levels", "names")
 
     player: steps.ForecastPlayer
 
@@ -100,6 +78,7 @@ class Combiner(Shell):
         self.settings["experts"] = actions.names or self.experts
         self.settings["prior"] = plain_prior(prior, actions)
         self.settings["levels"] = self.levels = None if levels is None else as_levels(levels)
+        self._rows_each = len(self.levels) if self.levels else 1  # of a forecast
         most = min(_MOST_OPEN, _CELLS // self.experts)
         self.block = checks.whole("block", block, most=most)
         self.loss, self.loss_name = as_loss(loss, quantile, levels is not None)
@@ -110,8 +89,8 @@ class Combiner(Shell):
         for kind, labels in (("series", series), ("horizons", horizons)):
             self.settings[kind] = list(dict.fromkeys(map(str, labels)))
             self._numbers[kind] = {name: n for n, name in enumerate(self.settings[kind], 1)}
-        self._room = self._room_for(*map(len, self._numbers.values()))
-        policy = self._rule.build(*self._room)
+        self._capacity = self._capacity_for(*map(len, self._numbers.values()))
+        policy = self._rule.build(*self._capacity)
         round = blank_forecast_round(self.experts, ticket_size(policy))
         issued, rounds, published = (np.zeros(1, np.int64) for _ in range(3))
         self.player = steps.ForecastPlayer(issued, rounds, published, policy, self.loss, round)
@@ -122,7 +101,8 @@ class Combiner(Shell):
         self._masked, self._block_start = False, 0
         # Shortcuts for `predict`.
         self._cells: Any = self._query.forecasts.data
-        self._used, self._limited = round.weights, bool(self._learner or self.levels)
+        self._limited = bool(self._learner or self.levels)
+        self._layout = Layout.of(round, interval is not None)
 
     @property
     def finished(self) -> bool:
@@ -187,7 +167,7 @@ class Combiner(Shell):
             opened = self.open_rounds
             records = opened.records
             if self._limited or (records and len(records) >= opened.limit):
-                self._check_room(1)
+                self._check_can_issue(1)
             if type(forecasts) is _ARRAY and awake is None and not self._masked:
                 try:
                     self._cells[_WHOLE] = forecasts  # a view takes only float64 of the right shape
@@ -204,15 +184,13 @@ class Combiner(Shell):
                 value = self._steps.predict(at, slot, 0.0, opens)
             if value != value:
                 self._check_query()
-            if type(forecasts) not in _UNLABELLED and self.names is None:
+            if type(forecasts) is not _ARRAY and self.names is None and type(forecasts) is not list:
                 self.names = names_in(forecasts, self.experts)
             forecast = Forecast(value)
             forecast.id = key = opened.next_id
             opened.next_id = key + 1
-            records[key] = opened.bytes.tobytes()
-            forecast.weights = self._used.copy()
-            if self.interval is not None:
-                forecast.lower, forecast.upper = opened.round.ticket[[LOWER, UPPER]].tolist()
+            records[key] = forecast._record = opened.bytes.tobytes()
+            forecast._layout = self._layout
             return forecast
         finally:
             self.lock.release()
@@ -230,7 +208,7 @@ class Combiner(Shell):
         with self.lock:
             if not (levels := self.levels):
                 raise InputError("predict_quantiles needs a Combiner that was given levels")
-            self._check_room(len(levels))
+            self._check_can_issue(len(levels))
             rows, first = by_level(forecasts, levels), self.open_rounds.next_id
             for row in rows:
                 self._take(row, None)
@@ -273,7 +251,7 @@ class Combiner(Shell):
     def expire(self, forecast: Forecast | Quantiles | int | None = None, *, keep: int = 0) -> int:
         """Give up on one open forecast, or on all but the newest `keep`. Returns how many."""
         with self.lock:
-            count = len(self.levels or (None,))
+            count = self._rows_each
             if forecast is None:
                 return super().expire(keep=checks.whole("keep", keep, least=0) * count) // count
             for key in self._levels_of(forecast) if self.levels else (forecast,):
@@ -287,6 +265,8 @@ class Combiner(Shell):
             self.player.published[0] = -1  # so that the next block publishes afresh
             return index
 
+    # From here to `recall` is for `combine` and the nightly job, which play whole tables.
+
     @contextlib.contextmanager
     def trial(self) -> Iterator[None]:
         """Hold the lock, and undo whatever happens within."""
@@ -298,14 +278,14 @@ class Combiner(Shell):
         """The numbers of some "series" or "horizons", which join if they are new."""
         known = self._numbers[kind]
         if new := [label for label in dict.fromkeys(labels) if label not in known]:
-            room = self._room_for(
+            capacity = self._capacity_for(
                 *(len(v) + len(new) * (v is known) for v in self._numbers.values())
             )
             known.update(zip(new, range(len(known) + 1, len(known) + len(new) + 1), strict=True))
             self.settings[kind] += new
-            if room != self._room:
-                old, self._room = self._state, room
-                self.player = self.player._replace(policy=self._rule.build(*room))
+            if capacity != self._capacity:
+                old, self._capacity = self._state, capacity
+                self.player = self.player._replace(policy=self._rule.build(*capacity))
                 self._steps = steps.Steps(self.player, self._query)
                 for cached in "_state", "_resumers":
                     vars(self).pop(cached, None)
@@ -324,7 +304,7 @@ class Combiner(Shell):
 
     def stand_at(self, place: int) -> None:
         """Make the next row the one at this place in its block."""
-        self._block_start = self.open_rounds.next_id - place * len(self.levels or (None,))
+        self._block_start = self.open_rounds.next_id - place * self._rows_each
 
     def recall(self, key: int) -> ForecastRound:
         """An open row, as it was issued. The next call overwrites it."""
@@ -337,7 +317,7 @@ class Combiner(Shell):
             f"{self.rounds:,} outcomes learnt from, {len(self.open_rounds.records):,} awaited>"
         )
 
-    def _room_for(self, series: int, horizons: int) -> tuple[int, int]:
+    def _capacity_for(self, series: int, horizons: int) -> tuple[int, int]:
         """Powers of two, so that growing one at a time takes linear time."""
         checks.whole("the number of series", series, 0, _SERIES_CELLS // self.experts)
         slots = max(1 << horizons.bit_length(), self.block)
@@ -357,10 +337,10 @@ class Combiner(Shell):
 
     def _next_place(self) -> tuple[int, bool]:
         """The next row's place in its block, as a horizon, and whether it opens that block."""
-        issued = (self.open_rounds.next_id - self._block_start) // len(self.levels or (None,))
+        issued = (self.open_rounds.next_id - self._block_start) // self._rows_each
         return min(issued % self.block, MOST_HORIZONS - 1), issued % self.block == 0
 
-    def _check_room(self, rows: int) -> None:
+    def _check_can_issue(self, rows: int) -> None:
         if self.levels and rows != len(self.levels):
             raise InputError("this Combiner has levels: call predict_quantiles")
         if self._learner is not None and self._learner.finished:
@@ -416,8 +396,8 @@ class Combiner(Shell):
 
     def _check_round(self) -> None:
         round = self.player.round
-        checks.whole("a row's series", int(round.series[0]), 0, self._room[0] - 1)
-        checks.whole("a row's horizon", int(round.horizon[0]), 0, self._room[1] - 1)
+        checks.whole("a row's series", int(round.series[0]), 0, self._capacity[0] - 1)
+        checks.whole("a row's horizon", int(round.horizon[0]), 0, self._capacity[1] - 1)
         if not all(np.isfinite(field).all() for field in round):
             raise InputError("an open forecast does not fit")
 

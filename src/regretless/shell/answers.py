@@ -37,7 +37,7 @@ class Answering(Game):
                 key = self._recall(decision)
             elif records or not self._full:
                 key = self._recall(self._implied_decision())
-            else:
+            else:  # the coming round, which was never opened
                 key, step = 0, self._steps.advance
             names = None
             if type(losses) is float and self._takes_number:

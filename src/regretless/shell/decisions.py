@@ -58,7 +58,7 @@ class Decision:
         """The name of the one arm chosen."""
         if len(self.action) != 1:
             raise InputError(f"this decision chose {len(self.action)} coordinates; use .names")
-        return self.names[0]
+        return self._layout.labels[self.action.item()]
 
     def __repr__(self) -> str:
         return f"Decision(id={self.id}, action={self.action.tolist()})"

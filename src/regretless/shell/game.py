@@ -25,8 +25,8 @@ from regretless.shell.shell import Shell
 if TYPE_CHECKING:
     from regretless.shell.features import Features
 
-#: What every round of a game must be asked, if anything. No caller's argument is one of these.
-ONLY_CONTEXT, WHOLE_QUERY = object(), object()
+#: What every round of a game must be asked: nothing, its context, or its trip or choices too.
+NO_QUERY, ONLY_CONTEXT, WHOLE_QUERY = range(3)
 _NO_POLICY = "It is against a fixed choice, and says nothing of the best use of the features."
 
 
@@ -37,8 +37,8 @@ class Game(Shell):
         "_coming",
         "_full",
         "_inbox",
-        "_only",
         "_seen",
+        "_single_action",
         "_steps",
         "_takes_number",
         "_takes_rows",
@@ -68,7 +68,8 @@ class Game(Shell):
     ) -> None:
         self.actions = as_actions(actions)
         super().__init__(type(self).__name__, self.actions.dimension, self.actions.names)
-        self.settings.update(dict.fromkeys(self.settings.keys() & {"actions"}, self.actions))
+        if "actions" in self.settings:
+            self.settings["actions"] = self.actions
         self.feedback = checks.one_of("feedback", feedback, FEEDBACKS)
         self.horizon = None if horizon is None else checks.horizon(horizon)
         self.limits = Limits.of(self.actions, loss_range, adversary)
@@ -116,7 +117,8 @@ class Game(Shell):
             self._inbox.restrictions = round.restricted, player.coming.restricted
         # Shortcuts for the per-round methods. A memoryview is far quicker to index than an array.
         self._coming, self._size = player.coming.weights, round.size.data
-        self._only = round.action if actions.max_size == 1 and actions.equal_sizes else None
+        single = actions.max_size == 1 and actions.equal_sizes
+        self._single_action = round.action if single else None
         self._seen: Any = player.seen.data
         self._seen_bytes = player.seen.view(np.uint8).data
         # Whether an array of all the losses, or a single float, needs no check in Python.
@@ -128,7 +130,7 @@ class Game(Shell):
 
     def _note_query(self, plain: bool) -> None:
         """Say whether a round can do without a trip or a list of the available choices."""
-        self._asks = (self.features and ONLY_CONTEXT) if plain else WHOLE_QUERY
+        self._asks = (ONLY_CONTEXT if self.features else NO_QUERY) if plain else WHOLE_QUERY
 
     def _bound(self) -> float | None:
         """The theorem's bound: for the horizon if there is one, or else for the rounds so far."""
@@ -211,6 +213,11 @@ class Game(Shell):
         self.limits = dataclasses.replace(limits, noun="gain")
 
     @property
+    def learns_in_order(self) -> bool:
+        """Whether answers wait for earlier ones, as they do for `auto` with partial feedback."""
+        return self._backlog is not None
+
+    @property
     def finished(self) -> bool:
         return self.rounds >= self._last_round
 
@@ -223,6 +230,7 @@ class Game(Shell):
     def reseed(self, seed: int | None) -> None:
         """Make future draws follow this seed, as copies sent to several workers need."""
         with self.lock:
+            # Only the counters of random numbers are unsigned, and the player's comes first.
             own, *others = (a for a in state_arrays(self.player) if a.dtype == np.uint64)
             own[:] = seeded(seed).counter
             for stream, counter in enumerate(others, 2):

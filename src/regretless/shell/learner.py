@@ -1,4 +1,8 @@
-"""`Learner`: the shell's face for decisions. It builds on `game`, `answers` and `logs`."""
+"""`Learner`: making decisions.
+
+It is one class cut into files, of which each adds a job to the last: `Shell`, `Game`, `Answering`,
+`Featured`, `Logging`, `Learner`.
+"""
 
 import contextlib
 from collections.abc import Hashable
@@ -43,7 +47,7 @@ class Learner(Logging):
         try:
             if self.open_rounds.records or not self._full:  # a guard counts the open decisions
                 self._preview()
-            return self._coming.copy() if self._asks is None else self._weights_of_present()
+            return self._weights_of_present() if self._asks else self._coming.copy()
         finally:
             self.lock.release()
 
@@ -71,7 +75,7 @@ class Learner(Logging):
                 and source is None
                 and target is None
                 and context is None
-                and self._asks is None
+                and not self._asks
             ):
                 if step():
                     raise self.past_horizon()
@@ -83,10 +87,10 @@ class Learner(Logging):
             opened.next_id = key + 1
             opened.records[key] = decision._record = opened.bytes.tobytes()
             decision._layout = opened.layout
-            if self._only is None:
+            if self._single_action is None:
                 decision.action = opened.round.action[: self._size[0]].copy()
             else:
-                decision.action = self._only.copy()
+                decision.action = self._single_action.copy()
             return decision
         finally:
             self.lock.release()
@@ -127,7 +131,7 @@ class Learner(Logging):
                 raise self.past_horizon(count)
             rows = np.empty((count, len(opened.bytes)), np.uint8)
             # Only the shell keeps a textbook learner to the available choices.
-            singly = flags is not None and self._backlog is None
+            singly = flags is not None and not self.learns_in_order
             if singly or self.actions.trips:
                 sources = queries.for_each("source", source, count)
                 targets = queries.for_each("target", target, count)
@@ -137,9 +141,7 @@ class Learner(Logging):
                     row[:] = opened.bytes
             else:
                 queries.write(opened.round, self.actions, flags, source, target)
-                rows[:] = opened.bytes
-                rows.view(opened.dtype)["context"][:, 0] = contexts
-                self._steps.choose_many(rows)
+                self._steps.choose_many(np.ascontiguousarray(contexts, np.float64), rows)
                 if flags is not None:
                     self.departures.add("unavailable")
             return Batch(opened.store_rows(rows), rows.view(opened.dtype)[:, 0], opened.layout)
@@ -171,7 +173,7 @@ class Learner(Logging):
             raise InputError(
                 "a table has no trips; to replay one, use Paths(edges, source, target)"
             )
-        if self._asks is WHOLE_QUERY:
+        if self._asks == WHOLE_QUERY:
             raise InputError("a replay plays every column; add() the choices that were removed")
 
     def _open_choices(self, available: inputs.Available | None) -> Flags | None:
@@ -184,7 +186,8 @@ class Learner(Logging):
 
     def _ask(self, available: Any, source: Any, target: Any, context: Any) -> None:
         """Decide a round that has a query."""
-        plain = self._asks is not WHOLE_QUERY and available is None is source is target
+        no_trip = source is None and target is None
+        plain = no_trip and available is None and self._asks != WHOLE_QUERY
         flags = None if plain else self._open_choices(available)
         if (features := self.features) is not None:
             features.take(context)
@@ -238,6 +241,10 @@ class Learner(Logging):
             self._steps.preview()
         finally:
             before.rewind()
+            for resume in self._resumers[
+                :-1
+            ]:  # the last is the player's, which would preview again
+                resume()
 
     def _check_available(self, available: Flags) -> None:
         self.actions.check_available(available)

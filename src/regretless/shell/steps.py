@@ -1,4 +1,7 @@
-"""The compiled entry points behind a learner's per-round methods."""
+"""The compiled entry points behind a learner's per-round methods.
+
+`bind` takes functions and not methods, so some of these only pass a call on.
+"""
 
 import functools
 import math
@@ -80,7 +83,7 @@ class Steps(LazyCalls):
         self.check = later("check", lambda: tie(check, player, checks))
         self.teach = later("teach", lambda: tie(teach, player, like=(0,)))
         raw, rows = buffer_of(player.decision), np.empty((0, 0), np.uint8)
-        many = functools.partial(bind, choose_many, player, raw, like=(rows,))
+        many = functools.partial(bind, choose_many, player, raw, like=(np.empty((0, 0)), rows))
         self.choose_many = later("choose_many", many)
         answers = rows, np.empty((0, 0)), False
         many = functools.partial(bind, learn_many, player, checks, raw, like=answers)
@@ -118,17 +121,15 @@ def _copy_bytes(source: np.ndarray, out: np.ndarray) -> None:
     copy(source, out)
 
 
-def choose_many(player: Player, raw: np.ndarray, rows: np.ndarray) -> None:
-    """Decide the round in each row of bytes, which all have one query but for their contexts.
-
-    `raw` is the bytes of `player.decision`.
-    """
+def choose_many(player: Player, raw: np.ndarray, contexts: Floats, rows: np.ndarray) -> None:
+    """Decide the query in `player.decision` for each context, and copy its bytes, `raw`, out."""
+    round = player.decision
     for n in range(len(rows)):
-        _copy_bytes(rows[n], raw)
-        player.decision.repeats[0] = n > 0 and not len(player.decision.context)
-        player.propose(player.decision)
-        player.decision.repeats[0] = 0
-        player.policy.play(player.decision, player.random)
+        copy(contexts[n], round.context)
+        round.repeats[0] = n > 0 and not len(round.context)
+        player.propose(round)
+        round.repeats[0] = 0
+        player.policy.play(round, player.random)
         _copy_bytes(raw, rows[n])
 
 

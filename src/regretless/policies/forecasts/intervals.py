@@ -16,9 +16,9 @@ from regretless.base.jit import kernel
 from regretless.base.numerics import fill
 from regretless.games.round import ForecastRound
 from regretless.policies.forecasts.by_series import LIVE, BySeries, by_series
+from regretless.shell.forecasts import LOWER, UPPER
 from regretless.shell.policy import can_admit, ticket_size
 
-LOWER, UPPER = -2, -1  # the interval's places in the ticket
 _SPREAD, _BASE, _LOGS, _NOTES = 0, 1, 2, 6  # before them: the row's scales, and both multiples
 _ROWS, _QUICK, _SLOW, _USUAL_SPREAD = range(4)  # a series' count, and its running means
 _QUICK_GAIN, _SLOW_GAIN = 0.05, 0.002
