@@ -70,7 +70,7 @@ def auto(
 
 
 class Adaptive(Learner):
-    """Learns fast on easy or changing losses, and keeps a bound of the minimax order on any.
+    """What `auto` returns, unless there are features or only the total of an action is seen.
 
     It needs neither range nor horizon, and units do not matter. With full information it follows
     the leaders of recent and of all rounds, with the guarantee of `Guard`. Otherwise it uses
@@ -117,12 +117,13 @@ class Adaptive(Learner):
 
 
 class BanditAuto(Learner):
-    """Thompson sampling on a linear model of the totals, which forgets and restarts on a change.
+    """What `auto` returns for an action set with bandit feedback.
 
+    It is Thompson sampling on a linear model of the totals, which forgets and restarts on a change.
     It needs no range, horizon or scale, and by itself it has no guarantee. Given a `loss_range`, it
     lets `Exp2`, `Scrible` or `FTPL` play one round in 32, and hands over for good if that one does
-    clearly better. Its mean regret is then within about 7 times its anytime bound. A graph with
-    cycles has no bound either way. docs/proofs/bounds-sampling.md has more.
+    clearly better. Its mean regret is then within about 7 times that one's anytime bound. A graph
+    with cycles has no bound either way. docs/proofs/bounds-sampling.md has more.
 
     >>> import regretless as rl
     >>> run = rl.replay(BanditAuto(rl.Subsets(4, 2), seed=0), [[30, 10, 40, 20]] * 300)

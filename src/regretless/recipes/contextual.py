@@ -15,12 +15,14 @@ from regretless.shell.learner import Learner, Range
 
 
 class Contextual(Learner):
-    """`auto` with features: each arm, item or edge has a regression of its loss on them.
+    """What `auto` returns with features: each choice has a regression of its loss on them.
 
-    The sampler and the guard are as without, so a bound needs a range, and is against
-    the best fixed action. With `sparse`, the regression ignores how features are correlated, and
-    takes linear time. That is the default when there are many. `room` is how many categories the
-    model starts with space for, and grows as they come.
+    Its sampler and guard are those of `auto` without features. So a bound needs a range, and is
+    against the best fixed action.
+
+    With `sparse`, the regression ignores how features are correlated, and takes linear time. That
+    is the default when there are many. `room` is how many categories the model starts with space
+    for, and grows as they come.
 
     >>> learner = Contextual(["umbrella", "hat"], ["sky"], seed=0)
     >>> for sky in ["rain", "sun"] * 50:

@@ -104,7 +104,7 @@ class Outcome:
 
     @property
     def history(self) -> Floats:
-        """The weights used in each round: rounds x coordinates, with the rows as given."""
+        """With `history=True`, the weights used on each row of the table, in the order given."""
         if len(self.record.weights) != self.rounds - self.earlier:
             raise InputError("the weights of every round are kept by replay(..., history=True)")
         return self.record.weights

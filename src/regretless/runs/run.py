@@ -142,7 +142,9 @@ class _Replays(Result):
 
 
 class Run(Outcome, _Replays):
-    """What `replay` returns: `loss`, `best_loss`, `regret`, `bound` and the next `weights`."""
+    """What `replay` returns: `loss`, `best_loss`, `regret`, `bound` and the next `weights`.
+    It covers its own table, so `bound` is None if the learner had played before.
+    """
 
     def _outcomes(self) -> Sequence[Outcome]:
         return [self]
@@ -150,7 +152,7 @@ class Run(Outcome, _Replays):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Comparison(_Replays):
-    """Runs over one table, for one summary, plot or page: `Comparison([run_a, run_b]).plot()`."""
+    """Several runs over one table, in one summary, plot or page."""
 
     runs: Sequence[Run]
     notes: Sequence[str] = ()

@@ -25,7 +25,7 @@ class Strategy(Protocol):
 
 
 class Adversary(ABC):
-    """A recipe for strategies. It holds no state of a game, so it can be sent to workers."""
+    """The base class of adversaries. It holds no state of a game, so it can be sent to workers."""
 
     name: str
     actions: ActionSet

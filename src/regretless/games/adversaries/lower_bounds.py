@@ -42,7 +42,7 @@ class Cycle(NamedTuple):
 
 
 class AlternatingQuarters(Adversary):
-    """Adversary A, which punishes Exp2 for a large rate: loss 1 on quarters 3 and 4 in turn.
+    """Punishes Exp2 for a large rate: the last two quarters of the coordinates lose 1 in turn.
 
     Over an even number n of rounds, Exp2's regret is (nd/16) tanh(rate d/8).
 
@@ -60,7 +60,7 @@ class AlternatingQuarters(Adversary):
 
 
 class CloseQuarters(Adversary):
-    """Adversary B, which punishes Exp2 for a small rate: 1 - ε on quarter 1, and 1 on quarter 2.
+    """Punishes Exp2 for a small rate: the first two quarters of the coordinates lose 1 - ε and 1.
 
     ε = min(1, ln 2 / (rate n)) is too small for this `rate` to act on in n rounds. The default is
     the rate that Exp2 is tuned to with full information.
@@ -98,7 +98,7 @@ class PairedCoins(NamedTuple):
 
 
 class HiddenPairs(Adversary):
-    """The four constructions against every learner, which picks one of each of d/2 pairs.
+    """Forces the lower bounds on any learner, which must pick one from each of d/2 pairs.
 
     Losses are coins, of mean 1/2 for a hidden member of each pair and 1/2 + ε for the other. Under
     L2 one random coordinate a round keeps its loss. ε is about the most that n rounds of this

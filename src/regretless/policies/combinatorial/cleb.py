@@ -219,7 +219,7 @@ class Cleb(RateLearner):
 
 
 class LinExp(Cleb):
-    """`Cleb` with the step w′ = w exp(-η ℓ̃). It is also known as Component Hedge.
+    """`Cleb` with the exponential step w exp(-rate x loss), also known as Component Hedge.
 
     With m of d items and losses in [0, 1], regret is at most m √(2n ln(d/m)) with full
     information, and √(2mdn ln(d/m)) with semi-bandit feedback. On experts it is Hedge or Exp3.
@@ -248,7 +248,7 @@ class LinExp(Cleb):
 
 
 class LinPoly(Cleb):
-    """`Cleb` with the step w′ = (w^(-1/q) + η ℓ̃)^-q.
+    """`Cleb` with the polynomial step (w^(-1/q) + rate x loss)^-q.
 
     With semi-bandit feedback, q = 2 has regret at most 2 √(2mdn), the minimax order. It is the
     default, but for semi-bandit feedback against an L2 adversary, where q = 1 + 1/ln d.

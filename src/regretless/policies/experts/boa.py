@@ -51,10 +51,11 @@ class Bernstein(NamedTuple):
 
 
 class BOA(RegretLearner):
-    """Weights proportional to q η exp(η Q), as in the R package opera 1.2.2.
+    """Bernstein online aggregation, as in the R package opera 1.2.2.
 
-    For each expert, η = 1 / √(2.2 S) and Q adds up r - η r². Units do not matter. These rates are
-    larger than the paper's theorem allows, so `bound` is None.
+    An expert's weight is proportional to its prior times η exp(η Q). With r the regret to it in a
+    round, η = 1 / √(2.2 Σ r²) and Q = Σ (r - η r²). Units do not matter. These rates are larger
+    than the paper's theorem allows, so `bound` is None.
 
     >>> learner = BOA(2)
     >>> learner.update([0, 1])

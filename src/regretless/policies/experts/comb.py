@@ -128,9 +128,9 @@ class CombRule(NamedTuple):
 
 
 class Comb(Learner):
-    """The paper's learner: with exact values for two or three experts, or by `rollouts` for any.
+    """The three-experts paper's learner: exact for up to three experts, or by `rollouts` for any.
 
-    With exact values, and while every loss is at one end of the range, regret is at most
+    When it is exact, and while every loss is at one end of the range, regret is at most
     V_T + 36 ln²(T + 1) (their Theorem 3). A round takes O(√T) time, or O(rollouts T) by rollouts.
 
     >>> Comb(3, horizon=4).weights() * 16

@@ -96,6 +96,7 @@ class ClosedForm(NamedTuple):
         return level * self.width
 
     def plan(self, out: Floats, rounds: float) -> float:
+        """For a guard, as `HingeRule.plan`. `rounds` is always 1: see `affordable`."""
         return self.potential(out)
 
     def affordable(self, rise: float) -> float:

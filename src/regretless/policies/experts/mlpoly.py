@@ -21,8 +21,10 @@ _TINY = 1e-300  # keeps D above 0
 
 
 class Margin(Protocol):
+    """Lets `guards/margin.py` use this potential, but react only to regret beyond the noise."""
+
     def of(self, expert: int, scale: float) -> float:
-        """The regret that goes unanswered. It must not fall as D_k, the scale, grows."""
+        """The regret that earns no weight. It must not fall as D_k, the scale, grows."""
 
     def peak(self, regrets: Floats, before: float) -> float:
         """B after a round."""
@@ -91,10 +93,12 @@ def polynomial_bound(rule: Polynomial, first: int = 0) -> float:
 
 
 class MLPoly(RegretLearner):
-    """Weights proportional to max(R_k, 0) / (S_k + B), as in the R package opera 1.2.2.
+    """Polynomial weights with a rate for each expert, as in the R package opera 1.2.2.
 
-    It needs neither range nor horizon, and units do not matter. `bound` covers the rounds so far.
-    It is √((S_k + B) C) for the best expert k, where C grows like K ln T at most.
+    With r the regret to an expert in a round, its weight is proportional to max(Σ r, 0) / D. Here
+    D is Σ r² plus the largest r² of any expert. It needs neither range nor horizon, and units do
+    not matter. `bound` covers the rounds so far. It is √(D C) for the best expert, where C grows
+    like K ln T at most.
 
     >>> learner = MLPoly(3)
     >>> learner.update([0, 0, 3])

@@ -67,10 +67,10 @@ class Prod(NamedTuple):
 
 
 class MLProd(RegretLearner):
-    """Weights that are multiplied by 1 + η r in each round, with a rate for each expert.
+    """Each round multiplies an expert's weight by 1 + its own rate x the regret to it.
 
     It needs neither range nor horizon. Unlike in opera, units do not matter. `bound` covers the
-    rounds so far, and is of the order of √(S ln K) for the best expert's S.
+    rounds so far, and is of the order of √(ln K Σ r²), for the regrets r to the best expert.
 
     >>> learner = MLProd(2)
     >>> learner.update([0, 1])

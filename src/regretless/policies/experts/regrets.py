@@ -87,7 +87,7 @@ def leader(regrets: Floats, squares: Floats) -> int:
 
 
 class RegretLearner(Learner):
-    """A subclass gives its `_rule_for` a prior."""
+    """A subclass writes `_rule_for`, which makes its `RegretRule` from the prior."""
 
     losses_covered = ""
 
