@@ -2,21 +2,27 @@
 
 import inspect
 import re
-from functools import cached_property
 from pathlib import Path
 
 import regretless as rl
 
 PAGE = Path(__file__).with_name("python.md")
+OPENING = """\
+# Python names
+
+Each is `regretless.NAME`, and `help` says more. This page is written from the docstrings.
+`regretless.paper` is [with the proofs](proofs/theory.md#the-papers-machinery).
+
+In a learner's parameters, `...` stands for
+`actions, horizon=None, *, loss_range=None, feedback='full', seed=None`. `actions` is an action set,
+a number of experts or their names. A `rate` is per unit of your losses.
+
+Every result prints as a summary, and has `plot()` (Matplotlib axes), `to_frame()` (Polars),
+`to_dict()` and `report("page.html")`. An `InputError` is a `ValueError`."""
 #: A name is listed under the first of these folders that holds its module.
 SECTIONS = {
-    "The defaults": (
-        "recipes.auto",
-        "recipes.contextual",
-        "recipes.combiner",
-        "recipes.guard",
-        "shell.forecasts",
-    ),
+    "The defaults": ("recipes.auto", "recipes.contextual", "recipes.guard"),
+    "Combining forecasts": ("recipes.combiner", "runs.forecasting", "shell.forecasts"),
     "What every learner has": ("shell",),
     "Runs and their results": ("runs",),
     "Named learners": ("policies", "recipes"),
@@ -25,13 +31,27 @@ SECTIONS = {
     "Exact analysis": ("exact", "solver"),
     "Files and errors": ("",),
 }
+#: The methods and properties to list. Others are in the guides, or are not meant for users.
+MEMBERS = {
+    "Learner": """weights weights_given choose choose_many update update_many expire open_decisions
+        add remove rounds bound bound_basis guarantee to_log learn_from reseed save""",
+    "Decision": "name names probabilities",
+    "Combiner": "predict predict_quantiles update expire open_forecasts add weights",
+    "Run": "history",
+}
+#: Classes that users are handed, and do not make.
+HANDED = "Learner Batch Run Combination Quantiles Estimate Simulation SolvedGame WorstCase"
+SHARED = ("actions", "horizon=None", "loss_range=None", "feedback='full'", "seed=None")
 
 
 def call(name: str, function: object) -> str:
+    """With `...` in place of the parameters that learners share, and no `progress`."""
     parameters = inspect.signature(function).parameters.values()
     plain = [
         p.replace(annotation=p.empty) for p in parameters if p.name not in ("self", "progress")
     ]
+    if [*map(str, plain[:2])] == [*SHARED[:2]] and "feedback" in [p.name for p in plain]:
+        return f"{name}({', '.join(['...', *(str(p) for p in plain if str(p) not in SHARED)])})"
     return name + re.sub(r"<function (\w+) at \w+>", r"\1", str(inspect.Signature(plain)))
 
 
@@ -40,49 +60,26 @@ def summary(subject: object) -> str:
     return " ".join((subject.__doc__ or "").strip().split("\n\n")[0].split())
 
 
-def members(cls: type) -> list[str]:
-    """The methods and properties that the guides mention. The others are not promised."""
-    listed = [getattr(rl, name) for name in rl.__all__]
-    found = {}
-    for base in cls.__mro__:
-        if base is not cls and (base in listed or not base.__module__.startswith("regretless")):
-            break
-        found = vars(base) | found
-    guides = [
-        path for path in PAGE.parent.glob("*.md") if path.stem not in ("python", "architecture")
-    ]
-    shown = set(re.findall(r"[.`]([a-z]\w*)", "".join(path.read_text("utf-8") for path in guides)))
-    lines = []
-    for name, member in sorted(found.items()):
-        if name in shown and summary(member):
-            if inspect.isfunction(member):
-                lines.append(f"  - `.{call(name, member)}`: {summary(member)}")
-            elif isinstance(member, property | cached_property):
-                lines.append(f"  - `.{name}`: {summary(member)}")
+def entry(name: str) -> list[str]:
+    subject = getattr(rl, name)
+    function = subject.__init__ if inspect.isclass(subject) else subject
+    made = inspect.isfunction(function) and name not in HANDED.split()
+    lines = [f"- **`{call(name, function) if made else name}`**: {summary(subject)}"]
+    for label in MEMBERS.get(name, "").split():
+        member = getattr(subject, label)
+        title = call(label, member) if inspect.isfunction(member) else label
+        lines.append(f"  - `.{title}`: {summary(member)}")
     return lines
 
 
-def entry(name: str) -> list[str]:
-    subject = getattr(rl, name)
-    made = inspect.isclass(subject) and hasattr(subject, "from_settings")
-    function = subject.__init__ if made else subject
-    title = call(name, function) if inspect.isfunction(function) and name != "Learner" else name
-    held = name in ("Learner", "Combiner", "Decision", "Run", "Combination")
-    return [f"- **`{title}`**: {summary(subject)}", *(members(subject) if held else ())]
-
-
 def page() -> str:
-    lines = [
-        "# Python names",
-        "",
-        "Each is `regretless.NAME`, and `help` says more. `write_reference.py` writes",
-        "this page from the docstrings. [Exact analysis](exact.md) covers `regretless.paper`.",
-    ]
+    lines = [OPENING]
     left = [name for name in sorted(rl.__all__, key=str.lower) if name != "paper"]
     for title, folders in SECTIONS.items():
         starts = tuple(f"regretless.{folder}" for folder in folders)
         names = [name for name in left if getattr(rl, name).__module__.startswith(starts)]
         left = [name for name in left if name not in names]
+        names.sort(key=lambda name: (name[0].isupper(), name not in MEMBERS))  # functions first
         lines += ["", f"## {title}", "", *(line for name in names for line in entry(name))]
     return "\n".join(lines) + "\n"
 

@@ -79,7 +79,7 @@ def _values(bench):
 
 
 def _audits(bench):
-    """The table of docs/exact.md."""
+    """The table of docs/proofs/solved-games.md."""
     games = [
         (f"{name}, {adversary}", 5, make(SETS[name], 5, adversary=adversary))
         for name in ("2 of 4", "rankings of 3", "routes, 1 x 2 cells")
