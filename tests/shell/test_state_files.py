@@ -4,11 +4,12 @@ import multiprocessing
 import os
 from concurrent import futures
 
+import numpy as np
 import pytest
 from killed_writer import rounds_after_kills
 
 import regretless as rl
-from regretless.files.state import read_state, write_state
+from regretless.files.state import packed, read_state, write_state
 
 
 @pytest.fixture
@@ -58,6 +59,27 @@ def test_a_true_checksum_does_not_excuse_a_wrong_shape_or_index(saved, edit):
     write_state(saved, state)
     with pytest.raises(ValueError, match=r"state\.json does not hold a usable state"):
         rl.load(saved)
+
+
+@pytest.mark.parametrize("features", [None, ["size", "kind"]])
+def test_many_open_decisions_are_packed_and_lose_nothing(tmp_path, features):
+    learner = rl.auto(3, "bandit", loss_range=(0, 1), features=features, seed=0)
+    ids = learner.choose_many(500, [0, 2], context=features and {"kind": "a"}).ids
+    learner.choose_many(500, context=features and {"size": 2.0})
+    learner.expire(ids[7])
+    learner.save(path := tmp_path / "state.json")
+    twin = rl.load(path)
+    assert path.stat().st_size < 20_000 and twin.open_decisions == learner.open_decisions
+    assert twin.open_rounds.records == learner.open_rounds.records
+    log = twin.to_log(twin.open_decisions)
+    twin.add()
+    assert twin.to_log(twin.open_decisions).equals(log)
+    assert twin.expire(outcome=0.5) == twin.rounds == 999
+    state = read_state(path)[0]
+    state["record"]["open_columns"]["action"] = packed(np.full(999, 3).tobytes())
+    write_state(path, state)
+    with pytest.raises(ValueError, match="action does not fit"):
+        rl.load(path)
 
 
 def test_a_full_disk_leaves_the_old_state(saved, monkeypatch):

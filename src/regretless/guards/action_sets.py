@@ -6,22 +6,21 @@ takes the regulariser's place. `allowance` limits what the proposer may lose aga
 docs/proofs/guards.md shows that Δ is of the minimax order.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from regretless.base.arrays import Floats, Ints, State
-from regretless.base.errors import InputError
-from regretless.base.jit import jit, kernel, native
-from regretless.base.numerics import copy, dot_above, fill, smallest
-from regretless.base.random import Random, seeded
+from regretless.base.jit import jit, kernel
+from regretless.base.numerics import copy, dot_above, smallest
+from regretless.base.random import Random
 from regretless.games.actions.action_set import ActionSet, NoProjectionError, Oracle, Sampler
 from regretless.games.projections.links import ENTROPY
-from regretless.games.projections.projection import Projection, centre, projection_for
+from regretless.games.projections.projection import Projection
 from regretless.games.round import Round
-from regretless.guards import allowance
-from regretless.policies.combinatorial import perturbed, tuning
+from regretless.guards import allowance, safe_learners
+from regretless.guards.safe_learners import Drawn
+from regretless.policies.combinatorial import tuning
 from regretless.policies.combinatorial.mirror import try_to_minimise
 from regretless.shell.guarantee import EVERY_RUN, ON_AVERAGE, Guarantee, History
 from regretless.shell.migration import Handover
@@ -29,7 +28,7 @@ from regretless.shell.migration import Handover
 # A projection costs many best actions. While the proposer has no overdraft, one is made only after
 # this many rounds, or when Δ has grown by this factor.
 _LONGEST_WAIT, _GROWTH = 32, 1.125
-_MOST_MIXED = 700  # actions in a mixture. Past this, Frank-Wolfe can take tens of milliseconds.
+_MOST_MIXED = 700  # for `quick_projection`. It is generous, as projections are rare here.
 _ROUNDING = 1e-9  # regret below this share of the total loss may be a projection's error
 _BASIS = "The bound is proved, and follows the data."
 
@@ -62,40 +61,8 @@ def _project(safe: Regularised, totals: Floats, temperature: float) -> None:
 
 
 @kernel
-class Perturbed(NamedTuple):
-    """Its action is drawn a round ahead and stands in for its mean, so the weights are exact."""
-
-    random: Random
-    mean: State  # (d,) the action, as 0s and 1s
-    noise: perturbed.Noise
-    oracle: Oracle
-    action: Ints  # (m,)
-
-    def follow(self, totals: Floats, temperature: float, urgent: bool) -> None:
-        _perturb(self.noise, totals, temperature, self.random)
-        size = self.oracle.best(self.noise.costs, self.action)
-        fill(self.mean, 0.0)
-        for i in self.action[:size]:
-            self.mean[i] = 1.0
-
-    def play(self, round: Round, random: Random) -> None:
-        perturbed.play_vector(self.mean, self.oracle, self.noise.costs, round)
-
-    def resume(self) -> None:
-        if not np.isin(self.mean, (0, 1)).all() or self.mean.sum() > len(self.action):
-            raise InputError("the safe learner's action does not fit")
-
-
-@native
-def _perturb(noise: perturbed.Noise, totals: Floats, temperature: float, random: Random) -> None:
-    for i in range(len(totals)):
-        cost = totals[i] + temperature * (noise.offset + math.log(1.0 - random.uniform()))
-        noise.costs[i] = max(cost, noise.least)
-
-
-@kernel
 class ActionSetGuard(NamedTuple):
-    safe: Regularised | Perturbed
+    safe: Regularised | Drawn
     totals: State  # (d,)
     paid: State  # (1,) by the safe learner
     gap: State  # (1,) Δ
@@ -146,7 +113,7 @@ class ActionSetGuard(NamedTuple):
         allowance.give_up(self.account, notes, self.gap[0])
 
     def guarantee(self, history: History) -> Guarantee:
-        drawn, account = isinstance(self.safe, Perturbed), self.account
+        drawn, account = isinstance(self.safe, Drawn), self.account
         # Δ is measured, so the overdraft alone would often leave the bound at the very regret.
         unused = max(3.0 * account.worst[0] - account.overdraft[0], 0.0)
         return Guarantee(
@@ -178,29 +145,18 @@ def _least_total(guard: ActionSetGuard, totals: Floats) -> float:
 
 
 def _regularised(actions: ActionSet) -> tuple[Regularised, float]:
-    large = actions.dimension > _MOST_MIXED and actions.log_count > math.log(_MOST_MIXED)
-    if large and actions.hull is None:
-        raise NoProjectionError
-    projection, sampler = projection_for(actions, ENTROPY)
-    start = centre(projection, actions.dimension)[1]
+    projection, sampler, start = safe_learners.quick_projection(actions, ENTROPY, _MOST_MIXED)
     multipliers, duals = np.zeros_like(start), np.zeros_like(start)
     safe = Regularised(projection, start, multipliers, np.zeros(1), np.zeros(1), sampler, duals)
     return safe, tuning.diameter(actions, ENTROPY, start)
 
 
-def _perturbed(actions: ActionSet, seed: int | None) -> tuple[Perturbed, float]:
-    noise, diameter = perturbed.noise_for(actions, None)
-    first, action = np.zeros(actions.dimension), np.zeros(actions.max_size, np.int64)
-    first[actions.best(np.ones_like(first))] = 1.0
-    return Perturbed(seeded(seed, 2), first, noise, actions.oracle(), action), diameter
-
-
 def action_set_guard(actions: ActionSet, seed: int | None, starts_even: bool) -> ActionSetGuard:
-    safe: Regularised | Perturbed
+    safe: Regularised | Drawn
     try:
         safe, diameter = _regularised(actions)
     except NoProjectionError:
-        safe, diameter = _perturbed(actions, seed)
+        safe, diameter = safe_learners.drawn(actions, seed)
     return ActionSetGuard(
         safe=safe,
         totals=np.zeros(actions.dimension),

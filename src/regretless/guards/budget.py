@@ -100,7 +100,7 @@ class BudgetGuard(NamedTuple):
         return "budget guard 1"
 
     def resume(self) -> None:
-        drawn = isinstance(self.safe, safe_learners.Drawn)
+        drawn = isinstance(self.safe, safe_learners.Resampled)
         if drawn and not 0 <= self.safe.leader.tally.rounds[0] <= self.rounds[0] < 2**40:  # type: ignore[attr-defined]
             raise InputError("the counts of rounds differ")  # they limit the resampling
 
@@ -162,8 +162,9 @@ def budget_guard(limits: Limits, seed: int | None) -> BudgetGuard:
     try:
         safe, terms = safe_learners.regularised(limits)
     except NoProjectionError:
-        safe, terms = safe_learners.drawn(limits, drift / scale, seed)
-    drawn, root = isinstance(safe, safe_learners.Drawn), math.sqrt(terms.diameter * terms.variance)
+        safe, terms = safe_learners.resampled(limits, drift / scale, seed)
+    drawn = isinstance(safe, safe_learners.Resampled)
+    root = math.sqrt(terms.diameter * terms.variance)
     budget, choice = 2 * root, float(actions.log_count > 0)
     # With cycles a probability is only an upper bound, and a baseline could then overestimate.
     centred = actions.exact_means and not drawn

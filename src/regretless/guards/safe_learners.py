@@ -1,7 +1,8 @@
-"""The safe learners of the budget guard, with their terms in its bound.
+"""The safe learners of the guards on action sets.
 
 One follows the regularised leader. Where projecting is slow or impossible, the other follows the
-perturbed leader. docs/proofs/bounds-mirror.md has the proofs.
+perturbed leader. `Drawn` and `quick_projection` serve full information too. The rest is for the
+budget guard, whose proofs are in docs/proofs/bounds-mirror.md.
 """
 
 import math
@@ -9,23 +10,72 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from regretless.base.arrays import Flags, Floats, Ints, State
+from regretless.base.arrays import Floats, Ints, State
 from regretless.base.errors import InputError
 from regretless.base.jit import call, jit, kernel, native
 from regretless.base.numerics import fill
 from regretless.base.random import Random, seeded
-from regretless.games.actions.action_set import NoProjectionError, Sampler
+from regretless.games.actions.action_set import ActionSet, NoProjectionError, Oracle, Sampler
 from regretless.games.limits import Limits
-from regretless.games.projections.links import Power
-from regretless.games.projections.projection import centre, projection_for, softening
+from regretless.games.projections.links import Link, Power
+from regretless.games.projections.projection import Projection, centre, projection_for, softening
 from regretless.games.round import Round
 from regretless.guards.guard import mix
 from regretless.policies.combinatorial import perturbed, tuning
 from regretless.policies.combinatorial.mirror import RegularisedLeader, regularised_leader
 from regretless.policies.combinatorial.tuned import Tally
 
-# Past this many actions in a mixture, Frank-Wolfe can take tens of milliseconds a round.
-_MOST_MIXED = 400
+_MOST_MIXED = 400  # for `quick_projection`, as the budget guard may project in every round
+
+
+def quick_projection(
+    actions: ActionSet, link: Link, most: int
+) -> tuple[Projection, Sampler, Floats]:
+    """With the centre of the set. Refuses one that could need a mixture of over `most` actions.
+
+    Past a few hundred, Frank-Wolfe can take tens of milliseconds.
+    """
+    if actions.hull is None and actions.dimension > most and actions.log_count > math.log(most):
+        raise NoProjectionError
+    projection, sampler = projection_for(actions, link)
+    return projection, sampler, centre(projection, actions.dimension)[1]
+
+
+@kernel
+class Drawn(NamedTuple):
+    """The perturbed leader. Its action is drawn a round ahead and stands in for its mean play.
+
+    So the round's weights are exact.
+    """
+
+    random: Random
+    mean: State  # (d,) the action, as 0s and 1s
+    noise: perturbed.Noise
+    oracle: Oracle
+    action: Ints  # (m,)
+
+    def follow(self, totals: Floats, temperature: float, urgent: bool) -> None:
+        """It draws afresh each time, urgent or not."""
+        perturbed.perturb(self.noise, totals, temperature, self.random)
+        size = self.oracle.best(self.noise.costs, self.action)
+        fill(self.mean, 0.0)
+        for i in self.action[:size]:
+            self.mean[i] = 1.0
+
+    def play(self, round: Round, random: Random) -> None:
+        perturbed.play_vector(self.mean, self.oracle, self.noise.costs, round)
+
+    def resume(self) -> None:
+        if not np.isin(self.mean, (0, 1)).all() or self.mean.sum() > len(self.action):
+            raise InputError("the safe learner's action does not fit")
+
+
+def drawn(actions: ActionSet, seed: int | None) -> tuple[Drawn, float]:
+    """With D, the penalty that its noise puts in a bound."""
+    noise, diameter = perturbed.noise_for(actions, None)
+    first, action = np.zeros(actions.dimension), np.zeros(actions.max_size, np.int64)
+    first[actions.best(np.ones_like(first))] = 1.0
+    return Drawn(seeded(seed, 2), first, noise, actions.oracle(), action), diameter
 
 
 class SafeLearner(Protocol):
@@ -70,22 +120,16 @@ class Regularised(NamedTuple):
 
 
 @kernel
-class Drawn(NamedTuple):
-    """Its action is drawn a round ahead and stands in for its mean, so probabilities are exact.
+class Resampled(NamedTuple):
+    """`Drawn`, with the chances of its coordinates estimated by geometric resampling."""
 
-    It works in units of the size of the losses.
-    """
-
-    leader: perturbed.PerturbedLeader
-    random: Random
-    coming: State  # (d,) the action, as 0s and 1s
+    leader: perturbed.PerturbedLeader  # whose totals are in units of the size of the losses
+    drawn: Drawn
     resampling: perturbed.Resampling
     hint: float  # the part of the coming loss that is known, if that is negative
-    everything: Flags  # (d,) True
-    action: Ints  # (m,)
 
     def mix_into(self, weights: Floats, share: float) -> None:
-        mix(weights, share, self.coming)
+        mix(weights, share, self.drawn.mean)
 
     def follow(self, totals: Floats, temperature: float, rounds: float) -> None:
         self.leader.tally.rounds[0] = rounds
@@ -93,7 +137,7 @@ class Drawn(NamedTuple):
         _redraw(self)
 
     def play(self, round: Round, share: float, notes: Floats, random: Random) -> None:
-        perturbed.play_vector(self.coming, self.leader.oracle, self.leader.noise.costs, round)
+        self.drawn.play(round, random)
         # A coordinate that only this draw made possible is less likely than the round says.
         needed = False
         for place in range(min(round.size[0], len(notes))):
@@ -102,10 +146,6 @@ class Drawn(NamedTuple):
             perturbed.resample(self.resampling, self.leader, round, random, notes)
             for place in range(round.size[0]):
                 notes[place] *= round.weights[round.action[place]] <= share
-
-    def resume(self) -> None:
-        if not np.isin(self.coming, (0, 1)).all():
-            raise InputError("the safe learner's action does not fit")
 
 
 @native
@@ -116,20 +156,13 @@ def _rescale(tally: Tally, totals: Floats, temperature: float, hint: float) -> N
 
 
 @jit
-def _redraw(safe: Drawn) -> None:
-    size = perturbed.lead(safe.leader, safe.everything, safe.random, safe.action)
-    fill(safe.coming, 0.0)
-    for i in safe.action[:size]:
-        safe.coming[i] = 1.0
+def _redraw(safe: Resampled) -> None:
+    safe.drawn.follow(safe.leader.tally.totals, 1.0 / safe.leader.tally.rate_now(), True)
 
 
 def regularised(limits: Limits) -> tuple[Regularised, Terms]:
-    actions, most = limits.actions, _MOST_MIXED
-    if actions.hull is None and actions.dimension > most and actions.log_count > math.log(most):
-        raise NoProjectionError
-    link = Power(tuning.default_power(limits, "semi"))
-    projection, sampler = projection_for(actions, link)
-    start = centre(projection, actions.dimension)[1]
+    actions, link = limits.actions, Power(tuning.default_power(limits, "semi"))
+    projection, sampler, start = quick_projection(actions, link, _MOST_MIXED)
     return Regularised(regularised_leader(projection, start), sampler), Terms(
         diameter=tuning.diameter(actions, link, start),
         variance=tuning.variance(limits, link, "semi"),
@@ -139,11 +172,10 @@ def regularised(limits: Limits) -> tuple[Regularised, Terms]:
     )
 
 
-def drawn(limits: Limits, drift: float, seed: int | None) -> tuple[Drawn, Terms]:
+def resampled(limits: Limits, drift: float, seed: int | None) -> tuple[Resampled, Terms]:
     actions, size, d = limits.actions, limits.actions.max_size, limits.actions.dimension
-    noise, diameter = perturbed.noise_for(actions, None)
-    deviation = (4 - drift) * size
-    variance = 6.0 * d * size
+    coming, diameter = drawn(actions, seed)
+    noise, deviation, variance = coming.noise, (4 - drift) * size, 6.0 * d * size
     terms = Terms(diameter, variance, size, deviation, perturbed.truncation_cost(noise) * size)
     tally = Tally(
         totals=np.zeros(d),
@@ -154,14 +186,7 @@ def drawn(limits: Limits, drift: float, seed: int | None) -> tuple[Drawn, Terms]
         drift=0.0,
         shifts=False,
     )
-    safe = Drawn(
-        leader=perturbed.PerturbedLeader(tally, noise, actions.oracle()),
-        random=seeded(seed, 2),
-        coming=np.zeros(d),
-        resampling=perturbed.resampling(actions, float(size)),
-        hint=drift,
-        everything=np.ones(d, np.bool_),
-        action=np.zeros(size, np.int64),
-    )
+    leader = perturbed.PerturbedLeader(tally, noise, coming.oracle)
+    safe = Resampled(leader, coming, perturbed.resampling(actions, float(size)), drift)
     call(_redraw, safe)
     return safe, terms

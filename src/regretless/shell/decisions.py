@@ -10,10 +10,12 @@ import numpy as np
 from regretless.base import checks
 from regretless.base.arrays import Floats, Ints
 from regretless.base.errors import InputError
+from regretless.files.state import packed, unpacked
 from regretless.games.round import Round
 from regretless.shell.open_rounds import OpenRounds
 
 MOST_OPEN, MOST_OPEN_BYTES = 1_000_000, 1 << 30
+_MOST_LISTED = 100  # more open decisions than this are saved as packed columns
 _ID_BITS = 52  # so an id survives JSON, JavaScript and a column of floats
 
 
@@ -203,22 +205,46 @@ class OpenDecisions(OpenRounds[Round]):
         return fields | {"context": [None if x != x else x for x in fields["context"]]}
 
     def record(self, fields: dict[str, Any]) -> bytes:
+        return self._checked(np.frombuffer(super().record(fields), self.dtype).copy()).tobytes()
+
+    def _checked(self, rounds: np.ndarray) -> np.ndarray:
         """Refuses indices that could lead compiled code out of its arrays."""
-        super().record(fields)
-        round = self.round
-        checks.whole("an action's size", int(round.size[0]), 0, len(round.action))
-        if not 0 <= round.action.min() <= round.action.max() < len(round.weights):
-            raise InputError("an open decision's action does not fit")
-        round.restricted[0] = not round.available.all()  # a newcomer was not available
-        return self.bytes.tobytes()
+        for name, most in ("size", len(self.round.action)), ("action", len(self.round.weights) - 1):
+            if not 0 <= rounds[name].min() <= rounds[name].max() <= most:
+                raise InputError("an open decision's action does not fit")
+        rounds["restricted"][:, 0] = ~rounds["available"].all(axis=1)  # as a newcomer was not
+        return rounds
 
     def describe(self) -> dict[str, Any]:
-        described = super().describe()
-        for entry in described["open"]:
-            entry["known_as"] = self.id_of(entry["id"])
-        return described
+        ids = [*map(self.id_of, self.records)]
+        if len(ids) <= _MOST_LISTED:
+            described = super().describe()
+            for entry, id in zip(described["open"], ids, strict=True):
+                entry["known_as"] = id
+            return described
+        rounds = np.frombuffer(b"".join(self.records.values()), self.dtype)
+        columns = {name: rounds[name] for name in Round._fields}
+        columns |= {"id": np.fromiter(self.records, np.int64), "known_as": np.array(ids, np.int64)}
+        texts = {
+            name: packed(column.astype(column.dtype.newbyteorder("<")).tobytes())
+            for name, column in columns.items()
+        }
+        return {"next_id": self.next_id, "open": [], "open_columns": texts}
 
     def restore(self, described: dict[str, Any]) -> None:
         super().restore(described)
-        ids = (checks.whole("id", e.get("known_as", e["id"])) for e in described["open"])
+        ids = [checks.whole("id", e.get("known_as", e["id"])) for e in described["open"]]
+        if texts := described.get("open_columns"):
+            keys, ids = (
+                np.frombuffer(unpacked(texts[n]), "<i8").tolist() for n in ("id", "known_as")
+            )
+            if not (self.first_id <= min(keys) <= max(keys) < self.next_id):
+                raise InputError("the ids of the open decisions do not fit")
+            rounds = np.zeros(len(keys), self.dtype)
+            for name in Round._fields:  # one that has since grown is filled up with zeros
+                column = np.frombuffer(unpacked(texts[name]), rounds[name].dtype.newbyteorder("<"))
+                width = len(column) // len(keys)
+                rounds[name][:, :width] = column.reshape(len(keys), width)
+            records = self._checked(rounds).view(f"V{self.dtype.itemsize}").tolist()
+            self.records.update(zip(keys, records, strict=True))
         self._start_ids(dict(zip(self.records, ids, strict=True)))

@@ -29,8 +29,11 @@ def read_edges(edges: Any) -> tuple[list[Edge], dict[Hashable, int], Ints, Ints]
     numbers = {node: number for number, node in enumerate(edges)} if is_graph else {}
     listed = edges.edges if is_graph else edges
     listed = listed() if callable(listed) else listed  # a multigraph's view then drops its keys
-    if isinstance(listed, str | dict) or not np.iterable(listed):
-        raise InputError("edges must be a list of pairs of nodes, or a NetworkX graph")
+    if isinstance(listed, str | dict) or hasattr(listed, "columns") or not np.iterable(listed):
+        raise InputError(
+            "edges must be a list of pairs of nodes, or a NetworkX graph; from a frame, give "
+            "zip(sources, targets), and from a file, read_edges(path).pairs"
+        )
     pairs, ends, viewed = [], [], graph_of(edges) is not None
     for edge in listed.tolist() if isinstance(listed, np.ndarray) else listed:
         try:

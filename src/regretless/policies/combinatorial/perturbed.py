@@ -47,10 +47,9 @@ def truncation_cost(noise: Noise) -> float:
 
 
 @native
-def _perturb(noise: Noise, tally: Tally, random: Random) -> None:
-    scale = 1.0 / tally.rate_now()
+def perturb(noise: Noise, totals: Floats, scale: float, random: Random) -> None:
     for i in range(len(noise.costs)):
-        cost = tally.totals[i] + scale * (noise.offset + math.log(1.0 - random.uniform()))
+        cost = totals[i] + scale * (noise.offset + math.log(1.0 - random.uniform()))
         noise.costs[i] = max(cost, noise.least) if abs(cost) < 1e280 else 1e280
 
 
@@ -64,7 +63,7 @@ class PerturbedLeader(NamedTuple):
 @jit
 def lead(leader: PerturbedLeader, available: Flags, random: Random, action: Ints) -> int:
     """Write the best available action for the totals under fresh noise, and return its size."""
-    _perturb(leader.noise, leader.tally, random)
+    perturb(leader.noise, leader.tally.totals, 1.0 / leader.tally.rate_now(), random)
     return best_available(leader.oracle, leader.noise.costs, available, action)
 
 
