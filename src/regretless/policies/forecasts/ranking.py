@@ -8,7 +8,7 @@ from regretless.base.arrays import Floats, Ints
 from regretless.base.jit import jit, kernel
 from regretless.games.round import ForecastRound
 
-_FEW = 24  # up to here, comparing every pair is quicker than sorting
+_FEW = 256  # up to here, comparing every pair is quicker than sorting
 
 
 @kernel
@@ -69,18 +69,19 @@ def ranking(experts: int) -> Ranking:
 
 @jit(inline=True)
 def _sort_by_counting(round: ForecastRound, work: Floats, values: Floats, experts: Ints) -> int:
-    """It has no branch that the data could mislead."""
+    """Its comparisons are vectorised, and have no branch that the data could mislead."""
     count = 0
     for k in range(len(work)):
-        work[k], experts[k] = round.forecasts[k] if round.available[k] > 0.0 else np.inf, -1
+        work[count], experts[k] = round.forecasts[k], -1
         count += round.available[k] > 0.0
     for k in range(len(work)):
-        rank = 0
-        for j in range(len(work)):
-            rank += work[j] < work[k]
-        while experts[rank] >= 0:  # after its equals
-            rank += 1
-        values[rank], experts[rank] = work[k], k
+        if round.available[k] > 0.0:
+            value, rank = round.forecasts[k], 0
+            for j in range(count):
+                rank += work[j] < value
+            while experts[rank] >= 0:  # after its equals
+                rank += 1
+            values[rank], experts[rank] = value, k
     return count
 
 
