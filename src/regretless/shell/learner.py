@@ -33,8 +33,9 @@ def range_needed(
 
 
 class Learner(Logging):
-    """A subclass calls `super().__init__`, and then `_start` with a rule or `_play` with a policy.
+    """Makes decisions, and learns from their losses. A refused call changes nothing.
 
+    A subclass calls `super().__init__`, and then `_start` with a rule or `_play` with a policy.
     It states its theorem in `_bound` and `basis`, unless its policy has a guard to do that.
     """
 

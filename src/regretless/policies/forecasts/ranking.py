@@ -72,12 +72,12 @@ def _sort_by_counting(round: ForecastRound, work: Floats, values: Floats, expert
     """Its comparisons are vectorised, and have no branch that the data could mislead."""
     count = 0
     for k in range(len(work)):
-        work[count], experts[k] = round.forecasts[k], -1
+        work[k], experts[k] = round.forecasts[k] if round.available[k] > 0.0 else np.inf, -1
         count += round.available[k] > 0.0
     for k in range(len(work)):
-        if round.available[k] > 0.0:
-            value, rank = round.forecasts[k], 0
-            for j in range(count):
+        value, rank = work[k], 0
+        if value < np.inf:
+            for j in range(len(work)):
                 rank += work[j] < value
             while experts[rank] >= 0:  # after its equals
                 rank += 1

@@ -101,9 +101,10 @@ class Plan:
                 else "Name the column that says when each was made with --issued, or if they are "
                 "of different series, the column of those with --series"
             )
+            shared = (*table.keys.time, *table.keys.series) or table.keys.labelling
             raise InputError(
                 f"{table.where(rows[(gaps == 0).argmax()])} forecasts the same outcome as another "
-                f"row of its {some(table.keys.labelling)}. {advice}"
+                f"row of its {some(shared)}. {advice}"
             )
 
     def refuse_unknown_leads(self) -> None:
