@@ -48,6 +48,16 @@ def test_it_finds_the_best_action(name, noise):
     assert mean_regret(actions, table) < (costs.mean() - costs.min()) / 10
 
 
+@pytest.mark.parametrize("feedback", ["semi", "bandit"])
+@pytest.mark.parametrize("edges", [2, 5])
+def test_it_leaves_a_direct_road_for_a_quicker_route_of_more_edges(feedback, edges):
+    roads = rl.Paths([(0, edges), *((n, n + 1) for n in range(edges))], 0, edges)
+    means = np.r_[30, np.full(edges, 22 / edges)]
+    table = means * np.random.default_rng(0).lognormal(0, 0.05, (500, edges + 1))
+    for seed in range(5):  # the direct road would cost 8 more in each round
+        assert rl.replay(rl.auto(roads, feedback, seed=seed), table).regret < 500
+
+
 def test_it_follows_a_switch():
     rng, lean = np.random.default_rng(1), np.linspace(0.1, 0.9, 20)
     table = rng.random((4000, 20)) < np.repeat([lean, lean[::-1]], 2000, axis=0)

@@ -19,13 +19,15 @@ _RANK = 3
 class Extremes(NamedTuple):
     least: State  # (_RANK,) the smallest losses seen, the most extreme first
     negated: State  # (_RANK,) the largest, negated
+    reach_zero: bool  # where actions differ in size, as many small losses may be the best action
 
     def limits(self) -> tuple[float, float]:
         """The range of the usual losses, widened by itself on each side."""
         low, high = self.least[-1], -self.negated[-1]
         if not low < high:
             return -math.inf, math.inf
-        return low - (high - low), high + (high - low)
+        low, high = low - (high - low), high + (high - low)
+        return (min(low, 0.0), max(high, 0.0)) if self.reach_zero else (low, high)
 
     def clipped(self, loss: float) -> float:
         """Note a loss, and return it within the limits."""
@@ -49,5 +51,5 @@ def _insert(rising: Floats, value: float) -> None:
                 rising[place], value = value, rising[place]
 
 
-def extremes() -> Extremes:
-    return Extremes(np.full(_RANK, np.inf), np.full(_RANK, np.inf))
+def extremes(reach_zero: bool) -> Extremes:
+    return Extremes(np.full(_RANK, np.inf), np.full(_RANK, np.inf), reach_zero)

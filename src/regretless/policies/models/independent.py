@@ -44,6 +44,9 @@ _RECURRING = 16.0  # in that rate, the weight of all its changes against that of
 _OPTIMISM, _GUESS_SPREAD = 0.45, 0.03
 _OPTIMISM_ON_TRIPS = 0.15  # what is learnt of a road serves only the few trips that pass it
 _HOPE_ON_ROADS = 0.08  # a long road will never be as quick as the shortest
+# The least standard deviation of a guess, as a share of it. It breaks ties. Where actions differ in
+# size and there is no prior it is large, or one long road would make all others seem as long.
+_TIE_BREAK, _UNEVEN = 1e-9, 0.5
 _NEWCOMER, _LAST_RESORT = -1.0, 1e150  # in `seen_at` for an added arm, and as its mean
 
 
@@ -65,6 +68,7 @@ class Independent(NamedTuple):
     prior: Floats  # (d,) a guess at each mean loss
     units: Floats  # (d,) what a guess's error is taken to be in proportion to
     prior_variance: float  # of those errors, until they have been seen
+    least_spread: float  # of those errors, as a share of their mean
     hope: float  # the weight of an imagined loss as low as any, in a coordinate's variance
     optimism: float  # about a coordinate that has not been seen
 
@@ -244,9 +248,10 @@ def _guess_unseen(model: Independent, out: Marginals, doubt: float) -> None:
             squares += error * error * (1.0 - 1.0 / known)
             noise += out.variances[i] / model.units[i] ** 2
     variance = (squares + noise + model.prior_variance) / max(known, 1.0)
+    variance = max(variance, (model.least_spread * shift) ** 2)
     if known == 0.0 and variance == 0.0:  # any positive losses will do, to make a start
         shift, variance = 1.0, 0.1
-    variance = max(variance, 1e-18 * shift * shift, 1e-200)  # enough to break ties
+    variance = max(variance, 1e-200)
     shift -= model.optimism * math.log(1.0 + model.clock[0] / max(known, 1.0)) * math.sqrt(variance)
     for i in range(len(model.counts)):
         if model.seen_at[i] == _NEWCOMER and known > 0.0:
@@ -276,10 +281,11 @@ def independent(actions: ActionSet, prior: Floats | None) -> Independent:
         explained=np.zeros((filters, d)),
         scores=np.zeros(1 + filters),
         clock=np.zeros(1),
-        extremes=extremes(),
+        extremes=extremes(not actions.equal_sizes),
         prior=np.zeros(d) if prior is None else prior,
         units=units,
         prior_variance=variance,
+        least_spread=_UNEVEN if prior is None and not actions.equal_sizes else _TIE_BREAK,
         hope=1.0 if actions.equal_sizes else _HOPE_ON_ROADS,
         optimism=_OPTIMISM_ON_TRIPS if actions.trips else _OPTIMISM,
     )

@@ -18,12 +18,14 @@ from regretless.games.dense import backward, cholesky, fill_normal, forward
 from regretless.games.round import Round
 from regretless.policies.models import cusum
 from regretless.policies.models.extremes import Extremes, extremes
+from regretless.shell.migration import Handover
 
 MOST_JOINT = 1024  # coordinates. Past this, a joint posterior is too slow and too large to save.
 _SPREAD = 0.5  # the posterior's full standard deviation explores far too much in many dimensions
 _ROUNDING = 1e-12
 _THRESHOLD = 15.0  # CUSUM's, in standard deviations of the prediction error
 _LEVEL_VARIANCE = 100.0  # of the level that all coordinates share, which is all but unknown
+_OPTIMISM = 0.45
 
 
 class Posterior(Protocol):
@@ -33,6 +35,9 @@ class Posterior(Protocol):
 
     def learn(self, action: Ints, cost: float) -> float:
         """Take in one total. Returns how far off the forecast was, in the noise's units."""
+
+    def unexplored(self, out: Floats) -> None:
+        """Write the share of each mean that is still a guess from the shared level."""
 
     def refit(self, kept: float) -> None:
         """Forget all but this share of the evidence, and bring the posterior up to date."""
@@ -54,6 +59,9 @@ class Joint(NamedTuple):
 
     def learn(self, action: Ints, cost: float) -> float:
         return _learn_jointly(self, action, cost)
+
+    def unexplored(self, out: Floats) -> None:
+        _unexplored(self, out)
 
     def refit(self, kept: float) -> None:
         _refit(self, kept)
@@ -94,6 +102,17 @@ def _refit(posterior: Joint, kept: float) -> None:
 
 
 @native
+def _unexplored(posterior: Joint, out: Floats) -> None:
+    """(gram + I)⁻¹ 1, from the factor by Sherman and Morrison's formula."""
+    fill(out, 1.0)
+    forward(posterior.factor, out)
+    scale = 1.0 / (1.0 + dot(out, out) / (len(out) + 1.0 / _LEVEL_VARIANCE))
+    backward(posterior.factor, out)
+    for i in range(len(out)):
+        out[i] *= scale
+
+
+@native
 def _sample_jointly(posterior: Joint, noise: Floats, spread: float) -> None:
     backward(posterior.factor, noise)
     for i in range(len(noise)):
@@ -111,6 +130,9 @@ class Diagonal(NamedTuple):
 
     def learn(self, action: Ints, cost: float) -> float:
         return _learn_diagonally(self, action, cost)
+
+    def unexplored(self, out: Floats) -> None:
+        copy(self.variances, out)
 
     def refit(self, kept: float) -> None:
         self.level[1] *= kept
@@ -140,6 +162,38 @@ def _learn_diagonally(posterior: Diagonal, action: Ints, cost: float) -> float:
 
 
 @kernel
+class Optimism(NamedTuple):
+    """Where actions differ in size, one long road would make all others seem as long.
+
+    So with no prior, what is unexplored gets a bonus. It is a share of the usual loss, which grows
+    with the log of the rounds, and falls as more coordinates are explored.
+    """
+
+    rounds: State  # (1,) since the last change, or since a state without this part was opened
+    weight: float  # 0 where none is needed
+    bonuses: Floats  # (d,) taken off the round's samples
+
+    def saved_as(self) -> str:
+        return "optimism 1"
+
+    def adopt(self, handover: Handover) -> None:
+        """It starts from none, so the first decisions are as they would have been."""
+
+
+@native
+def _set_bonuses(optimism: Optimism, posterior: Posterior, usual: float) -> None:
+    bonuses = optimism.bonuses
+    posterior.unexplored(bonuses)
+    known = float(len(bonuses))
+    for share in bonuses:
+        known -= share
+    known = max(known, 1.0)
+    most = optimism.weight * usual * math.log(1.0 + optimism.rounds[0] / known) / math.sqrt(known)
+    for i in range(len(bonuses)):
+        bonuses[i] *= most
+
+
+@kernel
 class Linear(NamedTuple):
     posterior: Posterior  # of the mean losses above `origin`
     origin: State  # (1,) the first total, for each of its coordinates
@@ -151,6 +205,7 @@ class Linear(NamedTuple):
     prior: Floats  # (d,) a guess at each mean loss, which the posterior corrects
     guessed: bool  # whether there is one
     shift_free: bool  # whether the best action ignores a constant added to every loss
+    optimism: Optimism
 
     def noise(self) -> float:
         # With no error yet, all means are equal, and any scale explores alike.
@@ -161,6 +216,8 @@ class Linear(NamedTuple):
             _observe(self, round.action[: round.size[0]], seen[0])
 
     def sample(self, round: Round, number: int, random: Random, out: Floats) -> None:
+        if number == 0 and self.optimism.weight:
+            _set_bonuses(self.optimism, self.posterior, abs(self.origin[0]))
         _sample(self, random, out)
 
     def forecast(self, action: Ints, scratch: Floats) -> float:
@@ -178,6 +235,7 @@ class Linear(NamedTuple):
 
 @native
 def _observe(model: Linear, action: Ints, cost: float) -> None:
+    model.optimism.rounds[0] += 1.0
     mean = cost / len(action)
     clipped = model.extremes.clipped(mean)
     cost = cost if clipped == mean else clipped * len(action)
@@ -197,7 +255,7 @@ def _observe(model: Linear, action: Ints, cost: float) -> None:
     model.squares[0] = (1.0 - 1.0 / memory) * model.squares[0] + error * error
     model.squares[1] = (1.0 - 1.0 / memory) * model.squares[1] + 1.0
     if max(model.cusums[0], model.cusums[1]) > _THRESHOLD:
-        model.age[0] = model.cusums[0] = model.cusums[1] = 0.0
+        model.age[0] = model.optimism.rounds[0] = model.cusums[0] = model.cusums[1] = 0.0
         model.posterior.refit(min(0.1, 0.2 * model.dimension / age))
     elif age % period == 0.0:
         model.posterior.refit((memory - period) / memory)
@@ -210,13 +268,14 @@ def _sample(model: Linear, random: Random, out: Floats) -> None:
     origin = 0.0 if model.shift_free else model.origin[0]
     for i in range(len(out)):
         if model.squares[1]:
-            loss = model.prior[i] + out[i] + origin
+            loss = model.prior[i] + out[i] + origin - model.optimism.bonuses[i]
         else:  # with no data, the prior or any loss ≥ 0
             loss = model.prior[i] if model.guessed else abs(out[i])
         out[i] = loss if abs(loss) < 1e280 else 0.0  # oracles need finite losses
 
 
 def linear(actions: ActionSet, prior: Floats | None) -> Linear:
+    hopeful = prior is None and not actions.equal_sizes
     return Linear(
         posterior=_prior(actions.dimension),
         origin=np.zeros(1),
@@ -224,10 +283,11 @@ def linear(actions: ActionSet, prior: Floats | None) -> Linear:
         cusums=np.zeros(2),
         age=np.zeros(1),
         dimension=actions.dimension,
-        extremes=extremes(),
+        extremes=extremes(not actions.equal_sizes),
         prior=np.zeros(actions.dimension) if prior is None else prior,
         guessed=prior is not None,
         shift_free=actions.equal_sizes and actions.least_loss < 0,
+        optimism=Optimism(np.zeros(1), hopeful * _OPTIMISM, np.zeros(actions.dimension)),
     )
 
 
