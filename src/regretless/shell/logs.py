@@ -97,7 +97,7 @@ class Logging(Featured):
         """
         from regretless.files.logs import read_log
 
-        if self._backlog is None:
+        if not self.learns_in_order:
             raise InputError("learn_from is for auto with semi or bandit feedback")
         read = read_log(log, **columns)
         if read.noun != self.limits.noun:
