@@ -221,9 +221,18 @@ def test_a_large_state_is_packed_and_resumes_exactly(tmp_path):
 
 def test_a_category_is_one_however_its_table_spells_it():
     learner = bandit(["member"], categories=["member"])
-    for column in [True], pl.Series([True]), ["TRUE"], [17], [17.0], ["17.0"], ["017"]:
+    for column in (
+        [True],
+        pl.Series([True]),
+        ["TRUE"],
+        [17],
+        [17.0],
+        ["17.0"],
+        ["017"],
+        ["tv", "TV"],
+    ):
         learner.choose_many(context={"member": column})
-    assert [text for _, text in learner.features.categories] == ["true", "17", "017"]
+    assert [text for _, text in learner.features.categories] == ["True", "17", "017", "TV"]
 
 
 def test_a_word_may_be_a_number():

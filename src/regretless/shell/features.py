@@ -58,7 +58,7 @@ class Features:
     def _index(self) -> None:
         """Derive the look-ups from the names and the categories."""
         self._places: dict[Any, int] = {name: j for j, name in enumerate(self.names)}
-        self._codes = {pair: code for code, pair in enumerate(self.categories, 1)}
+        self._codes = {(j, text.lower()): n for n, (j, text) in enumerate(self.categories, 1)}
         self.categorical[:] = False
         self.categorical[[*self._declared, *(j for j, _ in self.categories)]] = True
         self._coded = set(np.flatnonzero(self.categorical).tolist())
@@ -94,7 +94,7 @@ class Features:
         """What a context holds for this value of feature j. A new category gets the next code."""
         if isinstance(value, str):
             text = value.strip()
-            if code := self._codes.get((j, text)):
+            if code := self._codes.get((j, text.lower())):
                 return code
             if not text or text.lower() in MISSING_MARKS:
                 return math.nan
@@ -120,18 +120,16 @@ class Features:
         )
 
     def _code(self, j: int, text: str) -> float:
-        """17.0 is 17, and TRUE is true, as frames and files each spell them in their own way."""
-        if text.lower() in FLAGS:
-            text = text.lower()
-        elif text.endswith(".0") and text[:-2].removeprefix("-").isdecimal():
+        """17.0 is 17, and letter case is ignored, as each table spells them in its own way."""
+        if text.endswith(".0") and text[:-2].removeprefix("-").isdecimal():
             text = text[:-2]
-        if (code := self._codes.get((j, text))) is None:
+        if (code := self._codes.get((j, text.lower()))) is None:
             if len(self.categories) >= self.most_categories:
                 return math.nan
             self.categorical[j] = True
             self._coded.add(j)
             self.categories.append((j, text))
-            code = self._codes[j, text] = len(self.categories)
+            code = self._codes[j, text.lower()] = len(self.categories)
         return code
 
     def take(self, context: Any) -> None:
