@@ -25,9 +25,8 @@ os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(tempfile.gettempdir(), "regret
 import numpy as np
 
 import regretless as rl
-from regretless.files.state import write_state
+from regretless.files.state import VERSION, read_state, write_state
 from regretless.runs.checking import play_round
-from regretless.shell.saving import read_content
 from regretless.solver import table
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -73,24 +72,32 @@ def play(subject: object) -> None:
             for count in range(1, dimension + 1):
                 with contextlib.suppress(rl.InputError):
                     subject.update(np.full(count, 0.5), key)
-        for _ in range(5):
-            play_round(subject, rng.random(dimension))
-        _ = subject.bound, subject.choose()
+        if subject.features is None:
+            for _ in range(5):
+                play_round(subject, rng.random(dimension))
+            _ = subject.bound, subject.choose()
+        else:
+            for kind in "k0", "k1", "other":
+                subject.update(0.5, subject.choose(context=[rng.normal(), kind]))
 
 
 def main(seconds: float, seed: int) -> int:
     warnings.simplefilter("ignore")
     table._TIME_LIMIT = 1.0  # an edit may ask for a sound game that takes minutes to solve
     coins, tally = random.Random(seed), Counter()
-    contents = [read_content(path) for path in sorted(SAVED.glob("*/*.json"))]
-    contents += [read_content(path) for path in sorted(SAVED.glob("*/jobs/*.json"))] * 4
-    for path in SAVED.glob("*/*.json"):
+    learners = sorted([*SAVED.glob("*/*.json"), *SAVED.glob("*/features/*.json")])
+    contents = [read_state(path) for path in learners]
+    contents += [read_state(path) for path in sorted(SAVED.glob("*/jobs/*.json"))] * 4
+    for path in learners:
         play(rl.load(path))  # compile before the clock starts
     path, end = Path(tempfile.mkdtemp(), "state.json"), time.monotonic() + seconds
     print("The current case is", path)
     while time.monotonic() < end:
         faulthandler.dump_traceback_later(90, exit=True)
-        write_state(path, damage(content := coins.choice(contents), coins))
+        content, version = coins.choice(contents)
+        write_state(path, damage(content, coins))
+        stamps = (f'"version":{number}' for number in (VERSION, version))
+        path.write_text(path.read_text().replace(*stamps, 1))  # an old file is migrated too
         if coins.random() < 0.1:
             raw, at = path.read_bytes(), coins.randrange(path.stat().st_size)
             path.write_bytes(
