@@ -83,7 +83,7 @@ def play(subject: object) -> None:
 
 def main(seconds: float, seed: int) -> int:
     warnings.simplefilter("ignore")
-    table._TIME_LIMIT = 1.0  # an edit may ask for a sound game that takes minutes to solve
+    table.LEARNER_TIME_LIMIT = 1.0  # an edit may ask for a sound game that takes minutes to solve
     coins, tally = random.Random(seed), Counter()
     learners = sorted([*SAVED.glob("*/*.json"), *SAVED.glob("*/features/*.json")])
     contents = [read_state(path) for path in learners]

@@ -68,6 +68,7 @@ def replay(
     from regretless.runs import examples
     from regretless.runs.nightly.job import Done, Files, Job, Night, run_job
     from regretless.runs.nightly.replay import Request, losses_in, replay_step
+    from regretless.shell.saving import malformed
 
     request = Request(
         learner=learner,
@@ -95,7 +96,9 @@ def replay(
         edges = request.graph
         known = next((player.names for player in job.players.values()), None)
         required = () if job.totals.get("long") else known or (edges.names if edges else ())
-        if named := job.options["features"]:
+        with malformed(job.path or ""):
+            named = [*map(str, job.options["features"] or ())]
+        if named:
             from regretless.runs.featured import losses_beside
 
             whole = reading.columns(file, [*named, *required], job.keys)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.base.arrays import Floats, State
+from regretless.base.errors import InputError
 from regretless.base.jit import jit, kernel
 from regretless.base.numerics import dot, exp_in_place, fill, normalise, smallest
 from regretless.base.random import Random
@@ -79,6 +80,10 @@ class Exp3Guard(NamedTuple):
 
     def saved_as(self) -> str:
         return "exp3 guard 1"
+
+    def resume(self) -> None:
+        if min(self.time[0], self.waiting[0]) < 0.0 or not self.log_arms[0] > 0.0:
+            raise InputError("the guard's counts are out of range")
 
     def admit(self, old: "Exp3Guard") -> None:
         """The newcomer has been unavailable so far."""

@@ -12,6 +12,15 @@ from regretless.files.keys import Keys
 from regretless.files.table import Table
 
 
+def well_typed(old: dict[str, Any]) -> dict[str, Any]:
+    """A saved bookmark, with each entry converted to its type. Call it within `malformed`."""
+    return {name: int(old[name]) for name in ("repeats", "place", "rows", "end") if name in old} | {
+        "key": old["key"] and list(old["key"]),
+        "tail": np.array(old["tail"], np.int64).reshape(-1).tolist(),
+        "awaited": [[int(number), label] for number, label in old["awaited"]],
+    }
+
+
 def counted_before(old: dict[str, Any], table: Table, ticks: Ints, columns: Sequence[str]) -> Flags:
     """The rows up to the bookmark, but for those whose outcome was awaited.
 

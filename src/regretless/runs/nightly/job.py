@@ -18,7 +18,7 @@ from regretless.files.roles import label_word
 from regretless.files.state import write_state
 from regretless.files.table import Table
 from regretless.runs.nightly.bookmark import Bookmark, Rows
-from regretless.runs.nightly.inherited import counted_before
+from regretless.runs.nightly.inherited import counted_before, well_typed
 from regretless.shell.saving import describe, malformed, read_content, revive
 
 _log = logging.getLogger("regretless")
@@ -186,7 +186,7 @@ def _read(path: Path, command: str) -> Job:
             {str(name): revive(player) for name, player in content["players"]},
             **{part: dict(content[part]) for part in ("options", "totals", "keys", "dates")},
             output=dict(content["output"] or {}),
-            inherited=content["inherited"],
+            inherited=well_typed(old) if (old := content["inherited"]) is not None else None,
             bookmark=Bookmark.from_json(content["bookmark"]),
         )
 
