@@ -91,8 +91,8 @@ def _always(function: Any) -> Any:
 def kernel(cls: Class) -> Class:
     """Give a NamedTuple a Numba type of its own, on which its public methods can be called."""
     numba_type = cls._numba_type = pinning.new_type(cls)  # type: ignore[attr-defined]
-    for name, method in vars(cls).items():
-        if inspect.isfunction(method) and not name.startswith("_"):
+    for name, method in inspect.getmembers_static(cls, inspect.isfunction):
+        if not name.startswith("_"):
             options = _as_callee(_options(inline=True) | _bounds_check(cls))
             extending.overload_method(numba_type, name, jit_options=options)(_always(method))
     return cls
@@ -115,6 +115,8 @@ def _layout(value: Any) -> Any:
     if isinstance(value, Prepared):
         return value.layout
     if is_kernel(value):
+        if "_numba_type" not in vars(type(value)):  # compiled code would miss its own methods
+            return None
         fields = tuple(map(_layout, value))
         return None if None in fields else (type(value), fields)
     plain = type(value.item() if isinstance(value, np.generic) else value)
