@@ -44,7 +44,11 @@ class Guard(Learner):
         elif loss_range is None and horizon is not None:
             loss_range = UNIT_RANGE
         if horizon is None and inner.horizon is not None:
-            horizon = max(inner.horizon - inner.rounds, 1)
+            # A loaded guard is made from an unplayed learner, so this must not depend on `rounds`.
+            # With no range, nothing is tuned to a horizon, and the guard may count its own rounds.
+            horizon = inner.horizon
+            if loss_range is not None:
+                self.settings["horizon"] = horizon = max(horizon - inner.rounds, 1)
         super().__init__(
             inner.actions,
             horizon=horizon,
@@ -65,7 +69,8 @@ class Guard(Learner):
                 f"add() the choices that were removed from {inner.name}, and remove() them from "
                 "the Guard instead"
             )
-        if inner.horizon and self.horizon and inner.rounds + self.horizon > inner.horizon:
+        tuned = inner.horizon if self.limits.declared else None
+        if tuned and self.horizon and inner.rounds + self.horizon > tuned:
             raise inner.past_horizon(self.horizon)
         if self.limits.low < inner.limits.low or self.limits.high > inner.limits.high:
             raise InputError(
