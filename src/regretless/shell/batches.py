@@ -12,27 +12,36 @@ from regretless.games.feedback import Feedback
 from regretless.shell.decisions import OpenDecisions
 from regretless.shell.inputs import Inbox
 
+_PLAIN = {float, int, bool, np.float64, list, tuple, np.ndarray}
+
 
 def keys_and_losses(opened: OpenDecisions, losses: Any, decisions: Any) -> tuple[Ints, Any]:
     """The decisions' keys, and their losses in the same order. Labels, if any, are ids."""
-    labelled = hasattr(losses, "keys") and not hasattr(losses, "columns")
     if decisions is None:
-        if not labelled:
+        if not hasattr(losses, "keys") or hasattr(losses, "columns"):
             raise InputError("update_many needs the batch or its ids, or else losses by id")
         decisions = list(losses.keys())
     keys = opened.keys_of(decisions)
-    if labelled and len(keys):
+    if hasattr(losses, "keys") and len(keys):
         losses = in_order_of([opened.id_of(key) for key in keys.tolist()], losses)
     return keys, losses
 
 
 def in_order_of(ids: list[int], losses: Any) -> Any:
-    """Losses that are labelled by id, as a list in this order. Others stay as they are."""
-    if not hasattr(losses, "keys") or not (isinstance(losses, dict) or ids[0] in losses):
+    """Losses that are labelled by id, in this order. Others stay as they are."""
+    if not hasattr(losses, "keys"):
         return losses
-    if missing := [id for id in ids if id not in losses]:
+    indexed = hasattr(losses, "iloc")  # a pandas Series or frame, whose index may hold no ids
+    labels = list(losses.index if indexed else losses.keys())
+    places = {label: place for place, label in enumerate(labels)}
+    if indexed and places.keys().isdisjoint(ids):
+        return losses
+    if missing := [id for id in ids if id not in places]:
         raise InputError(f"there is no loss for decision {missing[0]}")
-    return [*map(dict(losses.items()).__getitem__, ids)]
+    if len(places) < len(labels):
+        twice = next(label for place, label in enumerate(labels) if places[label] != place)
+        raise InputError(f"the losses have decision {twice} twice")
+    return losses.iloc[[places[id] for id in ids]] if indexed else [losses[id] for id in ids]
 
 
 def order_of(opened: OpenDecisions, keys: Ints) -> Ints:
@@ -43,15 +52,18 @@ def order_of(opened: OpenDecisions, keys: Ints) -> Ints:
     return order
 
 
-def _first(losses: Any) -> Any:
+def _first_labelled(losses: Any) -> Any:
+    """The first row that carries labels, if any does."""
     if hasattr(losses, "columns"):
         return losses[:1]
-    return losses[0] if isinstance(losses, list | tuple) and losses else None
+    if not isinstance(losses, list | tuple) or {*map(type, losses)} <= _PLAIN:
+        return None
+    return next((row for row in losses if by_label(row, None)), None)
 
 
 def names_of(losses: Any, count: int) -> tuple[str, ...] | None:
     """The names that these rows give to choices that have none."""
-    return names_in(_first(losses), count)
+    return names_in(_first_labelled(losses), count)
 
 
 def _as_matrix(losses: Any, counts: Ints, padded: bool) -> Floats | None:
@@ -59,7 +71,7 @@ def _as_matrix(losses: Any, counts: Ints, padded: bool) -> Floats | None:
 
     Where actions differ in size, their rows may be `padded` as a batch's actions are.
     """
-    if hasattr(losses, "columns") or by_label(_first(losses), None):
+    if _first_labelled(losses) is not None:
         return None
     try:
         matrix = unmasked(losses)
@@ -101,7 +113,8 @@ def read_losses(
     """
     if (matrix := _as_matrix(losses, counts, padded=feedback == "semi")) is not None:
         return matrix[order]
-    given = _as_rows(losses, len(rows), named=feedback == "full" and names is not None)
+    columns = {*map(str, getattr(losses, "columns", ()))}
+    given = _as_rows(losses, len(rows), named=feedback == "full" or columns <= {*(names or ())})
     matrix = np.zeros((len(rows), counts.max()))
     for n, (place, count) in enumerate(zip(order.tolist(), counts.tolist(), strict=True)):
         opened.bytes[:] = rows[n].data

@@ -169,7 +169,8 @@ class OpenDecisions(OpenRounds[Round]):
         ids = handles.ids if isinstance(handles, Batch) else handles
         if isinstance(ids, str) or not np.iterable(ids):
             raise InputError(f"give a batch, or a list of decisions or ids, not {ids!r:.80}")
-        array = np.asarray(ids)
+        plain = not isinstance(ids, list | tuple) or {*map(type, ids)} <= {int, np.int64}
+        array = np.asarray(ids if plain else ())
         if array.dtype.kind == "i" and array.ndim == 1 and len(array):
             keys = array.astype(np.int64) - self.offset
             if keys.min() >= self._first_own and keys.max() < self.next_id:
