@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regretless.base.arrays import Flags, Floats
+from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.errors import InputError
 from regretless.base.jit import call, compiles
 from regretless.base.random import Random
@@ -148,6 +148,19 @@ class FTPL(TunedLearner):
             position, batch = self._position(), super().choose_many(*args, **query)
             batch.probabilities[:] = self._mean_play(position, self.player.decision.available)
         return batch
+
+    def _rounds_of(self, decisions: Any) -> tuple[Ints, np.ndarray]:
+        """A stored round has only a rough stand-in for its probabilities."""
+        if isinstance(decisions, Batch):
+            return super()._rounds_of(decisions)
+        listed = list(decisions) if np.iterable(decisions) else [decisions]
+        if not all(isinstance(decision, Decision) for decision in listed):
+            raise InputError("FTPL's log needs the decisions or the batch themselves, and not ids")
+        ids, stored = super()._rounds_of(listed)
+        rounds = stored.copy()
+        for weights, decision in zip(rounds["weights"], listed, strict=True):
+            weights[:] = decision.probabilities
+        return ids, rounds
 
     def _live_position(self) -> tuple[np.ndarray, ...]:
         return self._random.counter, self.tally.totals, self.tally.rounds
