@@ -15,6 +15,7 @@ from regretless.games.adversaries.adversary import Adversary
 from regretless.shell.learner import UNIT_RANGE, Learner
 
 _SEES_THE_WEIGHTS = "No guarantee applies, as this adversary sees weights that reveal the draw."
+_PLAYED_BEFORE = "The learner's bound is about all its rounds, not these alone."
 _IN_ADVANCE = (
     "The guarantee is against a choice that is fixed in advance. If the adversary adapts, regret "
     "to the best in hindsight can be larger."
@@ -58,7 +59,9 @@ class Row:
         guarantee = replace(sample.guarantee, value=bound).against(worst, rounds)
         note = guarantee.too_short
         too_short = bool(note)
-        if adversary.reads_weights and bound is not None:
+        if sample.rounds and bound is not None:
+            bound, too_short, note = None, False, _PLAYED_BEFORE
+        elif adversary.reads_weights and bound is not None:
             if guarantee.needs_hidden_weights:
                 bound, too_short, note = None, False, _SEES_THE_WEIGHTS
             elif sample.feedback != "full":

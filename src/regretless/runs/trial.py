@@ -50,6 +50,7 @@ class Trial:
         except TypeError as error:
             error.add_note("simulate passes an action set: its .dimension is the number of experts")
             raise
+        learner.check_replayable()
         if learner.actions.dimension != actions.dimension:
             raise InputError(f"{learner.name} and {self.adversary.name} play different games")
         if self.feedback not in (None, learner.feedback):
