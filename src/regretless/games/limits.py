@@ -108,6 +108,6 @@ class Limits:
             if not (self.declared and math.isfinite(cost)):
                 raise InputError(f"{place}: {self.complaint(cost)}")
             raise InputError(
-                f"{place}: the action's total loss {cost!r} is outside its range "
+                f"{place}: the action's total {self.noun} {cost!r} is outside its range "
                 f"[{low:g}, {high:g}]"
             )

@@ -58,7 +58,7 @@ def replay(
         from regretless.runs.featured import losses_and_contexts
 
         meaning: Any = {"time": time, "series": series, "dates": dates, "missing": missing}
-        with learner.lock:
+        with learner.on_trial():
             rows, contexts = losses_and_contexts(learner, table, context, meaning)
             return carry_on(learner, rows, ledger, 0, history, progress, contexts)
     rows = as_table(table, time=time, series=series, dates=dates, missing=missing)
@@ -76,7 +76,7 @@ def carry_on(
 ) -> Run:
     """`replay`, adding to a ledger that already holds `counted` rounds."""
     actions = learner.actions
-    with learner.all_or_nothing():
+    with learner.all_or_nothing(), learner.answers_undone_on_error():
         given = checked(learner, table)
         table, times = given.in_order(), given.keys.times
         contexts = np.empty((len(table), 0)) if contexts is None else contexts

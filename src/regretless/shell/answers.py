@@ -99,6 +99,20 @@ class Answering(Game):
             with super().all_or_nothing():
                 yield
 
+    @contextlib.contextmanager
+    def answers_undone_on_error(self) -> Iterator[None]:
+        """What `all_or_nothing` needs besides, around a block that calls `update`."""
+        backlog, departures = self._backlog, set(self.departures)
+        names, layout = self._names, self.open_rounds.layout
+        held = backlog.describe() if backlog else None
+        try:
+            yield
+        except BaseException:
+            self._names, self.open_rounds.layout, self.departures = names, layout, departures
+            if backlog is not None:
+                backlog.restore(held)
+            raise
+
     def _take(self, losses: inputs.Row) -> tuple[str, ...] | None:
         """Put the losses in `player.seen`. Returns their names, if these are the first."""
         count = self._loss_count or self._size[0]

@@ -1,5 +1,7 @@
 """What a learner does with many contexts at once, and how it makes room for new categories."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,7 @@ class Featured(Answering):
         with self.lock:
             if self.features is None:
                 raise InputError(_NO_FEATURES)
-            with self.features.on_trial(keep=False):
+            with self.on_trial(keep=False):
                 weights = self._preview_each(read_contexts(self.features, context))
         return weights[0] if is_single(context) else weights
 
@@ -50,15 +52,29 @@ class Featured(Answering):
             return np.empty((count or 0, 0))
         from regretless.shell.contexts import is_single, read_contexts
 
-        with self.lock:
-            with self.features.on_trial():
-                rows = read_contexts(self.features, given)
-                if count not in (None, len(rows)):
-                    if not is_single(given):
-                        raise InputError(f"there are {len(rows):,} contexts for {count:,} rounds")
-                    rows = np.tile(rows, (count or 0, 1))
+        with self.on_trial():
+            rows = read_contexts(self.features, given)
+            if count not in (None, len(rows)):
+                if not is_single(given):
+                    raise InputError(f"there are {len(rows):,} contexts for {count:,} rounds")
+                rows = np.tile(rows, (count or 0, 1))
             self._make_room()
             return rows
+
+    @contextlib.contextmanager
+    def on_trial(self, keep: bool = True) -> Iterator[None]:
+        """Hold the lock, and forget what the block's contexts show of the features if it fails.
+
+        Without `keep` that is forgotten in any case.
+        """
+        with self.lock:
+            mark, kept = self.features and self.features.mark(), False
+            try:
+                yield
+                kept = keep
+            finally:
+                if self.features and mark and not kept:  # making room may have replaced them
+                    self.features.rewind(*mark)
 
     def _make_room(self) -> None:
         """Let the model hold every category that has come. Doubling makes that rare."""

@@ -9,7 +9,7 @@ import math
 import numbers
 import operator
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -202,21 +202,13 @@ class Features:
     def _too_large(self, j: int, value: float) -> str:
         return f"feature {self.titles[j]!r} is {value:g}, past the limit of ±{_LARGEST:g}"
 
-    @contextlib.contextmanager
-    def on_trial(self, keep: bool = True) -> Iterator[None]:
-        """What the block shows of names, categories and numbers is forgotten, if it fails.
+    def mark(self) -> tuple[int, int, Flags]:
+        """For `rewind`, which forgets what later contexts show of names, categories and numbers."""
+        return len(self.names), len(self.categories), self.numeric.copy()
 
-        Without `keep` it is forgotten in any case.
-        """
-        names, categories, numeric = len(self.names), len(self.categories), self.numeric.copy()
-        kept = False
-        try:
-            yield
-            kept = keep
-        finally:
-            if not kept:
-                self.numeric[:] = numeric
-                self._forget(names, categories)
+    def rewind(self, names: int, categories: int, numeric: Flags) -> None:
+        self.numeric[:] = numeric
+        self._forget(names, categories)
 
     def _forget(self, names: int, categories: int) -> None:
         """Go back to having this many of each."""

@@ -70,6 +70,8 @@ class Learner(Logging):
             if opened.records and len(opened.records) >= opened.limit:
                 raise opened.overflow()
             if backlog is not None and backlog.held:
+                if self.horizon and self.finished:  # a step does not count the answers held
+                    raise self.past_horizon()
                 self._catch_up()
             if (
                 available is None
@@ -111,7 +113,7 @@ class Learner(Logging):
         """
         if count is not None or context is None:
             count = checks.whole("count", count, least=0)
-        with self.lock:
+        with self.on_trial():
             if (count or 0) > self.open_rounds.limit:
                 raise self._too_many(count or 0)
             return self._choose_all(self.contexts_of(context, count), available, source, target)
@@ -153,7 +155,15 @@ class Learner(Logging):
             present, named = self.player.coming.available, self._named(choice)
             if not present[named].any():
                 raise InputError(f"{choice!r} was already removed")
+            before, departures = present.copy(), set(self.departures)
             self._keep_to(present & ~named)
+            try:
+                if not (self.learns_in_order or isinstance(self.actions, Experts)):
+                    self.weights()  # some sets cannot move a textbook learner's weight
+            except InputError:
+                self._keep_to(before)
+                self.departures = departures
+                raise
 
     def add(self, name: Any = None) -> int:
         """Let in one more expert or arm, or bring back a removed choice. Returns its index."""
@@ -187,20 +197,26 @@ class Learner(Logging):
 
     def _ask(self, available: Any, source: Any, target: Any, context: Any) -> None:
         """Decide a round that has a query."""
-        no_trip = source is None and target is None
-        plain = no_trip and available is None and self._asks != WHOLE_QUERY
-        flags = None if plain else self._open_choices(available)
-        if (features := self.features) is not None:
-            features.take(context)
-            if features.categories:
-                self._make_room()
-            self.open_rounds.round.context[:] = features.row
-        elif context is not None:
+        if available is None and source is None and target is None and self._asks != WHOLE_QUERY:
+            if self.horizon and self.finished:
+                raise self.past_horizon()
+            self._take_context(context)
+            self._steps.choose()
+        elif self.features is None and context is None:
+            self._decide(self._open_choices(available), source, target)
+        else:
+            with self.on_trial():
+                self._take_context(context)
+                self._decide(self._open_choices(available), source, target)
+
+    def _take_context(self, context: Any) -> None:
+        if (features := self.features) is None:
             self.contexts_of(context)  # which refuses it
-        if not plain:
-            self._decide(flags, source, target)
-        elif self._steps.choose():
-            raise self.past_horizon()
+            return
+        features.take(context)
+        if features.categories:
+            self._make_room()
+        self.open_rounds.round.context[:] = features.row
 
     def _decide(self, flags: Flags | None, source: Any, target: Any) -> None:
         round = self.player.decision

@@ -127,7 +127,9 @@ class Shell(Configured, ABC):
         wider.open_rounds.keep_ids(self.open_rounds)
         wider.lock = self.lock
         attributes, slots = cast(tuple[Any, Any], object.__getstate__(wider))
-        self.__dict__ = attributes
+        # What a user has set stays, and what was worked out from the old player goes.
+        own = {k: v for k, v in vars(self).items() if not _is_cached(type(self), k)}
+        self.__dict__ = own | attributes
         for name, value in slots.items():
             setattr(self, name, value)
 
@@ -221,6 +223,10 @@ class Shell(Configured, ABC):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return saving.reduced(self)
+
+
+def _is_cached(cls: type, name: str) -> bool:
+    return isinstance(getattr(cls, name, None), cached_property)
 
 
 def _fill(name: str, arrays: list[np.ndarray], saved: list[Any]) -> None:

@@ -130,9 +130,7 @@ class ActionSet(Configured, ABC):
 
     def restrict(self, weights: Floats, available: Flags) -> Floats:
         """A mean play close to `weights` that uses only the available coordinates."""
-        raise InputError(
-            f"on {type(self).__name__}, only auto and FTPL support choose(available=...)"
-        )
+        raise InputError(f"on {type(self).__name__}, only auto and FTPL can leave choices out")
 
     def chart(self, title: str, weights: Floats) -> Chart | None:
         """A picture of a mean play, for sets that have a shape."""

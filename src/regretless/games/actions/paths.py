@@ -235,7 +235,7 @@ class Paths(ActionSet):
         If the open edges have a cycle, it keeps to those that lead nearer to the target.
         """
         if self.two_way:
-            raise InputError("on two-way roads, only auto and FTPL support choose(available=...)")
+            raise InputError("on two-way roads, only auto and FTPL can leave choices out")
         weights = np.maximum(weights, _LEAST_WEIGHT)
         outflow = np.bincount(self.tails, weights * self.useful, len(self.nodes))
         logs = np.log(weights / np.maximum(outflow[self.tails], weights))
