@@ -75,11 +75,23 @@ class Key:
 
     def texts(self) -> list[str]:
         """`distinct`, spelt the same whether a number was stored as 7, 7.0 or "7"."""
-        return ["" if v is None or v != v else str(v).removesuffix(".0") for v in self.distinct]
+        return [*map(key_text, self.distinct)]
 
     def hashes(self) -> Ints:
         digests = (hashlib.blake2b(text.encode(), digest_size=8).digest() for text in self.texts())
         return np.frombuffer(b"".join(digests), "<i8")[self.codes]
+
+
+def key_text(value: object) -> str:
+    """A key's value as a name. A tuple holds the values of several columns.
+
+    >>> [key_text(value) for value in (7.0, "v1.0", ("north", 7))]
+    ['7', 'v1.0', 'north / 7']
+    """
+    if isinstance(value, tuple):
+        return " / ".join(map(key_text, value))
+    text = "" if value is None or value != value else str(value)
+    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdecimal() else text
 
 
 def ranked(values: np.ndarray) -> tuple[np.ndarray, Ints]:

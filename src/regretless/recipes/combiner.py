@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from regretless.base import checks
 from regretless.base.arrays import Floats, Ints
 from regretless.base.errors import InputError
+from regretless.files.key import key_text
 from regretless.files.labels import names_in
 from regretless.files.table import Table
 from regretless.games.actions.experts import Experts, as_experts
@@ -87,7 +88,7 @@ class Combiner(Shell):
         self._learner, self.interval = self._rule.learner, interval
         self._numbers: dict[str, dict[str, int]] = {}  # from 1, as 0 is for rows that name none
         for kind, labels in (("series", series), ("horizons", horizons)):
-            self.settings[kind] = list(dict.fromkeys(map(str, labels)))
+            self.settings[kind] = list(dict.fromkeys(map(key_text, labels)))
             self._numbers[kind] = {name: n for n, name in enumerate(self.settings[kind], 1)}
         self._capacity = self._capacity_for(*map(len, self._numbers.values()))
         policy = self._rule.build(*self._capacity)
@@ -167,7 +168,7 @@ class Combiner(Shell):
             opened = self.open_rounds
             records = opened.records
             if self._limited or (records and len(records) >= opened.limit):
-                self._check_can_issue(1)
+                self._check_can_issue(None)
             if type(forecasts) is _ARRAY and awake is None and not self._masked:
                 try:
                     self._cells[_WHOLE] = forecasts  # a view takes only float64 of the right shape
@@ -208,7 +209,7 @@ class Combiner(Shell):
         with self.lock:
             if not (levels := self.levels):
                 raise InputError("predict_quantiles needs a Combiner that was given levels")
-            self._check_can_issue(len(levels))
+            self._check_can_issue(levels)
             rows, first = by_level(forecasts, levels), self.open_rounds.next_id
             for row in rows:
                 self._take(row, None)
@@ -233,18 +234,18 @@ class Combiner(Shell):
             opened, step = self.open_rounds, self._steps.learn
             records = opened.records
             if self.levels is not None:
-                keys: Iterable[int] = self._levels_of(forecast)
-            elif forecast is None and records:
-                keys = (next(iter(records)),)
+                self._update_levels(outcome, self._levels_of(forecast))
+                return
+            if forecast is None and records:
+                key = next(iter(records))
             elif type(forecast) is Forecast and forecast.id in records:
-                keys = (forecast.id,)
+                key = forecast.id
             else:
-                keys = (self._recall(forecast),)
-            for key in keys:
-                opened.bytes[_WHOLE] = records[key]
-                if (status := step(outcome)) != steps.FINE:
-                    raise self._refusal(status, self._place(key), 0, outcome)
-                del records[key]
+                key = self._recall(forecast)
+            opened.bytes[_WHOLE] = records[key]
+            if (status := step(outcome)) != steps.FINE:
+                raise self._refusal(status, self._place(key), 0, outcome)
+            del records[key]
         finally:
             self.lock.release()
 
@@ -324,28 +325,34 @@ class Combiner(Shell):
         return 1 << series.bit_length(), min(slots, MOST_HORIZONS)
 
     def _known(self, kind: str, label: Hashable) -> int:
-        number = 0 if label is None else self._numbers[kind].get(str(label), 0)
+        number = 0 if label is None else self._numbers[kind].get(key_text(label), 0)
         return number if kind == "series" else min(number, MOST_HORIZONS - 1)
 
     def _enter(self, series: Hashable, horizon: Hashable, slot: int) -> tuple[int, int]:
-        for kind, label in (("series", series), ("horizons", horizon)):
-            if label is not None and str(label) not in self._numbers[kind]:
-                self._check_query()
-                self.numbered(kind, [str(label)])
-        slot = slot if horizon is None else self._known("horizons", horizon)
-        return self._known("series", series), slot
+        at = 0 if series is None else self._joined("series", series)
+        if horizon is None:
+            return at, slot
+        return at, min(self._joined("horizons", horizon), MOST_HORIZONS - 1)
+
+    def _joined(self, kind: str, label: Hashable) -> int:
+        known = self._numbers[kind]
+        name = str(label)  # as most labels are spelt, and quicker than `key_text`
+        if name not in known and (name := key_text(label)) not in known:
+            self._check_query()
+            self.numbered(kind, [name])
+        return known[name]
 
     def _next_place(self) -> tuple[int, bool]:
         """The next row's place in its block, as a horizon, and whether it opens that block."""
         issued = (self.open_rounds.next_id - self._block_start) // self._rows_each
         return min(issued % self.block, MOST_HORIZONS - 1), issued % self.block == 0
 
-    def _check_can_issue(self, rows: int) -> None:
-        if self.levels and rows != len(self.levels):
+    def _check_can_issue(self, levels: tuple[float, ...] | None) -> None:
+        if levels != self.levels:
             raise InputError("this Combiner has levels: call predict_quantiles")
         if self._learner is not None and self._learner.finished:
             raise self._learner.past_horizon()
-        if len(self.open_rounds.records) + rows > self.open_rounds.limit:
+        if len(self.open_rounds.records) + self._rows_each > self.open_rounds.limit:
             raise self.open_rounds.overflow()
 
     def _take(self, forecasts: Any, awake: Row | None) -> None:
@@ -386,6 +393,16 @@ class Combiner(Shell):
         tilts = 2 * np.array(self.levels) - 1
         first = key - int(np.abs(tilts - self.player.round.tilt[0]).argmin())
         return range(first, first + len(tilts))
+
+    def _update_levels(self, outcome: float, keys: range) -> None:
+        # Only a learner's range or horizon can refuse one level after another was learnt from.
+        with contextlib.nullcontext() if self._learner is None else self.all_or_nothing():
+            for key in keys:
+                self.open_rounds.recall(key)
+                if (status := self._steps.learn(outcome)) != steps.FINE:
+                    raise self._refusal(status, self._place(key), 0, outcome)
+        for key in keys:
+            del self.open_rounds.records[key]
 
     def _recall(self, handle: Any) -> int:
         if handle is None:
