@@ -146,7 +146,7 @@ def combine(
         roles = Roles(request.columns, expected=known_columns(job), **meaning)
         outcomes = actual or job.options["actual"]
         found, table = whole_table(
-            read_forecasts(file or polls(), outcomes, roles, None, opened), job
+            read_forecasts(file or polls(), outcomes, roles, None, opened, job.dated), job
         )
         data.append(found)
         return table if file else table.noting(POLLS_CREDIT)

@@ -84,11 +84,16 @@ def assemble(
     adjacent = chosen == list(range(chosen[0], chosen[-1] + 1))
     values = given.table.values[:, slice(chosen[0], chosen[-1] + 1) if adjacent else chosen]
     table = replace(given.table, values=values, names=chosen_names, keys=keys)
-    if columns is None and meaning.get("series") is None:
-        free = [names[at] for at in sorted({*chosen} - {*places(required)})]
-        if len(chosen) > 1 and (series := numbered_series(table, free)):
+    if meaning.get("series") is None:
+        if columns is None:
+            free = sorted({*chosen} - {*places(required)}) if len(chosen) > 1 else []
+        else:
+            left = {at for at, role in enumerate(roles) if role is Role.NUMBERS} - {*chosen}
+            free = [at for at in sorted(left) if is_series(names[at])]
+        whole = replace(given.table, keys=keys)
+        if free and (series := numbered_series(whole, [names[at] for at in free])):
             given = replace(given, series=(*given.series, names.index(series)))
-            return assemble(given, None, required, **meaning)
+            return assemble(given, columns, required, **meaning)
     table = without_codes(table, meaning.get("missing"))
     unused = (
         _title(names, at)

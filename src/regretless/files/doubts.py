@@ -1,11 +1,12 @@
 """Readings of a column that would change the answer, and that its cells alone do not settle."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from regretless.base import checks
+from regretless.base.arrays import Ints
 from regretless.base.errors import InputError
 from regretless.files.given import Columns
 from regretless.files.key import count_distinct, ranked
@@ -47,25 +48,29 @@ def _refuse_codes(table: Table) -> None:
 def numbered_series(table: Table, free: Sequence[str]) -> str | None:
     """A column among `free` that numbers the series, such as stores 1 to 10 on each date."""
     keys = table.keys
+
+    def numbering(names: Iterable[str]) -> Iterator[tuple[str, np.ndarray, Ints]]:
+        for name in names:
+            values = table.values[:, (table.names or ()).index(name)]
+            if np.isfinite(values).all() and (values % 1 == 0).all():
+                yield name, *ranked(values)
+
     try:
         if keys.clock is None:
             return None
         shared = len(keys.clock.distinct) < len(table)
-        if not any(map(is_series, free)) and (keys.series or not shared):
+        for name, distinct, _ in numbering(filter(is_series, free)):
+            if shared or len(distinct) == 1:
+                return name
+        if keys.series or not shared:
             return None
         rows = ranked(keys.codes())[1]
     except InputError:  # whatever plays the rows will report it
         return None
     sizes = np.bincount(rows)  # how many rows each time has
-    for name in sorted(free, key=lambda name: not is_series(name)):
-        values = table.values[:, (table.names or ()).index(name)]
-        if not (np.isfinite(values).all() and (values % 1 == 0).all()):
-            continue
-        distinct, codes = ranked(values)
-        if is_series(name) and (shared or len(distinct) == 1):
-            return name
+    for name, distinct, codes in numbering(free):
         grid = len(sizes) > 2 and len(distinct) > 1 and np.median(sizes) > 0.8 * len(distinct)
-        if grid and not keys.series and count_distinct(rows, codes) == len(table):
+        if grid and count_distinct(rows, codes) == len(table):
             raise InputError(
                 f"{table.source or 'the table'}: {name!r} seems to number the rows of each time. "
                 f"Give --series {name} if it names their series, --time "

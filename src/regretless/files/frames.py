@@ -8,11 +8,13 @@ from typing import Any, Protocol, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from regretless.base.arrays import Ints
 from regretless.base.errors import InputError
 from regretless.files.atomic import FilePath
 from regretless.files.columns import Columns, Meaning, assemble, listed
 from regretless.files.doubts import without_codes
 from regretless.files.key import mixed
+from regretless.files.keys import Keys, refuse_guessed_dates
 from regretless.files.kinds import FLAG
 from regretless.files.labels import by_label, unmasked
 from regretless.files.names import quoted
@@ -55,7 +57,11 @@ def as_table(
     if any(meaning.values()) or (
         table.keys.all and () in (meaning.get("time"), meaning.get("series"))
     ):
-        return assemble(_reopened(table), columns, required, **meaning | {"missing": ()})
+        keys = table.keys
+        named = {"time": keys.named_time, "series": keys.named_series, "dates": keys.named_dates}
+        roles: Any = named | {"issued": keys.named_issue, "missing": ()}
+        roles |= {role: value for role, value in meaning.items() if value is not None}
+        return assemble(_reopened(table), columns, required, **roles)
     needed = [table.find(name) for name in required]
     if columns is None:
         return table
@@ -106,14 +112,11 @@ def aligned(values: Any, forecasts: Any, table: Table, what: str) -> Any:
     counts = own.names == [None] and own.dtype.kind == "i"
     if counts and (index is None or index.dtype.kind != "i"):
         return values  # its index is no label
-    keys = as_table(own.to_frame().iloc[:, :0].assign(value=0.5)).keys
-    if keys.times is not None and table.keys.times is not None:
-        if (kinds := (keys.times.kind, table.keys.times.kind))[0] != kinds[1]:
-            raise InputError(f"the index of {what} holds {kinds[0]}, and the forecasts' {kinds[1]}")
-        theirs, index = keys.times.millionths, table.keys.times.millionths
-        for ours, other in zip(table.keys.series, keys.series, strict=False):
-            theirs = mixed(theirs, keys[other].hashes())
-            index = mixed(index, table.keys[ours].hashes())
+    ours, levels = table.keys, own.to_frame().iloc[:, :0].assign(value=0.5)
+    time = ours.time if ours.time and set(ours.time) <= set(own.names) else None
+    keys = as_table(levels, time=time, dates=ours.named_dates).keys
+    if keys.times is not None and ours.times is not None:
+        theirs, index = shared_ids(keys, ours, f"the index of {what}")
         values = values.set_axis(theirs)
     elif index is None:
         if table.labels is None:
@@ -126,7 +129,30 @@ def aligned(values: Any, forecasts: Any, table: Table, what: str) -> Any:
             f"the index of {what} shares no label with the forecasts; to match them by position, "
             "give its .to_numpy()"
         )
-    return values.reindex(index)
+    return values.reindex(index).reset_index(drop=True)
+
+
+def shared_ids(keys: Keys, ours: Keys, what: str, whole: bool = True) -> tuple[Ints, Ints]:
+    """For each row of two tables with times, a hash of the keys that both have.
+
+    Keys are paired by name, and any series that are left, in order. If `whole`, none may be left.
+    """
+    assert keys.times is not None and ours.times is not None
+    if keys.times.kind != ours.times.kind:
+        raise InputError(f"{what} holds {keys.times.kind}, and the forecasts' {ours.times.kind}")
+    refuse_guessed_dates(ours, keys)
+    theirs, own = keys.times.millionths, ours.times.millionths
+    if ours.issue_times and (name := str(ours.issued)) in keys and (made := keys.read(name)):
+        theirs, own = mixed(theirs, made.millionths), mixed(own, ours.issue_times.millionths)
+    pairs = [(name, name) for name in (*ours.series, *ours.more) if name in keys]
+    left = [name for name in ours.series if name not in keys]
+    spare = [name for name in keys.series if name not in ours]
+    for name in left[len(spare) :] if whole else ():
+        if len(ours[name].distinct) > 1:
+            raise InputError(f"{what} lacks {name!r}, which tells the forecasts' series apart")
+    for name, other in (*pairs, *zip(left, spare, strict=False)):
+        theirs, own = mixed(theirs, keys[other].hashes()), mixed(own, ours[name].hashes())
+    return theirs, own
 
 
 def _named_columns(data: Any) -> tuple[Sequence[Any], Sequence[Any]] | None:

@@ -34,6 +34,8 @@ class Keys:
     named_dates: str | None = None  # "day-first" or "month-first"
     assumed: bool = False  # whether that comes from an earlier table
     unnamed: frozenset[str] = frozenset()  # such as an index, which starts again in each export
+    #: For a column that joined a job's series, its value until then, which ids and names omit.
+    implied: Mapping[str, str] = field(default_factory=dict)
     where: Callable[[int], str] = _row
     _read: dict[str, Times | None] = field(default_factory=dict, repr=False)
 
@@ -60,13 +62,28 @@ class Keys:
         part = replace(
             self,
             all={name: key.take(rows) for name, key in self.all.items()},
-            named_time=self.time,
-            named_series=self.series,
             _read={name: times and times.take(rows) for name, times in self._read.items()},
         )
-        settled = {"issued": self.issued, "labelling": self.labelling}
-        vars(part).update(settled, times=self.times and self.times.take(rows), dates=self.dates)
+        vars(part).update(self._roles(), times=self.times and self.times.take(rows))
+        vars(part).update(labelling=self.labelling)
         return part
+
+    def without(self, column: str) -> "Keys":
+        """The other columns, with the meaning that they have beside this one."""
+        whole = replace(self, more=tuple(dict.fromkeys((*self.more, column))))
+        rest = replace(
+            self,
+            all={name: key for name, key in self.all.items() if name != column},
+            labels=tuple(name for name in self.labels if name != column),
+            more=tuple(name for name in self.more if name != column),
+        )
+        vars(rest).update(whole._roles(), times=whole.times)
+        return rest
+
+    def _roles(self) -> dict[str, Any]:
+        """The cached properties that a part of the table could not find for itself."""
+        found = {"series": self.series, "issued": self.issued, "dates": self.dates}
+        return found | {"_time_and_rivals": (self.time, [])}
 
     def assuming(self, dates: str) -> "Keys":
         return replace(self, named_dates=dates, assumed=True, _read={})
@@ -187,12 +204,17 @@ class Keys:
         rows = np.zeros(self.series_codes.max(initial=0) + 1, np.int64)
         rows[self.series_codes] = np.arange(len(self))
         parts = [np.array(self[n].texts(), object)[self[n].codes[rows]] for n in self.series]
-        return [" / ".join(names) for names in zip(*parts, strict=True)] or [""]
+        names: Any = zip(*parts, strict=True)
+        if self.implied:
+            left_out = [self.implied.get(folded(name)) for name in self.series]
+            names = ([a for a, b in zip(row, left_out, strict=True) if a != b] for row in names)
+        return [*map(" / ".join, names)] or [""]
 
     @cached_property
     def times(self) -> Times | None:
         """None if the rows have no times that put them in order."""
         if (times := self.clock) is None:
+            self._refuse_shared_labels()
             return None
         for rival in self._time_and_rivals[1]:
             if not np.array_equal(times.ranks, (self.read(rival) or times).ranks):
@@ -203,9 +225,29 @@ class Keys:
         if times.other is not None and not np.array_equal(times.ranks, times.other.ranks):
             raise self.unsettled()
         coarsest = self.read(self.time[0]) or times
-        if self.named_time is None and wraps_around(self.time[0], coarsest, self.series_codes):
+        if self.named_time is None and wraps_around(self.time[0], coarsest, self._strands):
+            self._refuse_shared_labels()
             return None
         return self._with_repeated_hour(times)
+
+    @property
+    def _strands(self) -> Ints:
+        """A code for each series, and within it for each model or level."""
+        return joined(self.series_codes, *(self[name].codes for name in self.more))
+
+    def _refuse_shared_labels(self) -> None:
+        """Played as given, one series would learn from another's outcome of the same time."""
+        if self.named_time is not None or not self.series or not self.series_codes.any():
+            return
+        for name in self.time or self._free(self.labels):
+            key = self[name]
+            timed = self.time or label_word(name) not in (None, "id") or key.looks_dated()
+            if timed and count_distinct(key.codes, self.series_codes) > len(key.distinct):
+                raise InputError(
+                    f"{self.where(0)}, column {name!r}: several series share these times, which "
+                    "cannot be put in order. Write them like 2024-01-31 or 2024-W05, or give "
+                    "--time none to play the rows as they stand"
+                )
 
     def unsettled(self) -> InputError:
         return InputError(
@@ -250,8 +292,15 @@ class Keys:
             ticks = np.zeros(len(self), np.int64) if self.times is None else self.times.millionths
         ids = mixed(ticks, 0 if self.issue_times is None else self.issue_times.millionths)
         for name in sorted((*self.series, *self.more), key=folded):
-            ids = mixed(ids, self[name].hashes())
+            key, value = self[name], self.implied.get(folded(name))
+            omitted = value is not None and (np.array(key.texts()) == value)[key.codes]
+            ids = np.where(omitted, ids, mixed(ids, key.hashes()))
         return ids
+
+    def constants(self) -> dict[str, str]:
+        """By their folded names, the other columns that have one value throughout."""
+        spare = (key for name, key in self.all.items() if name not in self.labelling)
+        return {folded(key.name): key.texts()[0] for key in spare if len(key.coded[0]) == 1}
 
     @cached_property
     def labelling(self) -> tuple[str, ...]:
@@ -283,3 +332,10 @@ class Keys:
             yield f"Rows were reordered by {names}, and played oldest first."
         if issues is None and len(times.distinct) < len(self):
             yield "Rows of one time are simultaneous: none learns from another."
+
+
+def refuse_guessed_dates(one: Keys, other: Keys) -> None:
+    """To match two tables' rows, the order of day and month must be known, or guessed alike."""
+    for own, theirs in ((one.times, other.times), (other.times, one.times)):
+        if own and theirs and own.other is not None and own.order != theirs.order:
+            raise (one if own is one.times else other).unsettled()

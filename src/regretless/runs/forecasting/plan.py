@@ -68,7 +68,12 @@ class Plan:
 
     def refuse_unread_times(self) -> None:
         """A time or an issue time that is taken for a series would let rows see their future."""
-        keys = self.data.table.keys
+        keys, levels = self.data.table.keys, self.data.levels
+        if keys.times is None and levels is not None and np.ptp(levels):
+            raise InputError(
+                "a table of quantiles needs a time, which the levels of one forecast share: name "
+                "it with --time, and write it like 2024-01-31 or as a number"
+            )
         if self.timing.issued or keys.named_series is not None:
             return
         only_issues = keys.time and all(map(is_issue, keys.time)) and not keys.named_time

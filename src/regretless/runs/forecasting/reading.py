@@ -11,7 +11,7 @@ import numpy as np
 from regretless.base.arrays import Floats
 from regretless.base.errors import InputError
 from regretless.files.columns import Columns, listed
-from regretless.files.frames import aligned, as_table, open_columns
+from regretless.files.frames import aligned, as_table, open_columns, shared_ids
 from regretless.files.names import folded, some
 from regretless.files.roles import is_issue
 from regretless.files.table import Table
@@ -20,6 +20,7 @@ from regretless.runs.forecasting.reshaping import OUTCOME_NAMES, joined_outcomes
 from regretless.shell.inputs import check_awake
 
 _PIECE_CELLS = 1 << 15
+_USUAL_LEAD = 24  # periods: a table may look this far ahead, however few its times
 _PERIODS = "(hours|days|weeks|months|quarters|years|periods|steps?)"
 _HORIZON = re.compile(rf"(forecast )?(horizon|lead( ?time)?)( {_PERIODS})?|{_PERIODS} ahead")
 _SHORT_HORIZON = re.compile(r"h|steps?|lag|ahead")  # only beside an issue time
@@ -34,8 +35,12 @@ def read_forecasts(
     roles: Roles,
     awake: Any = None,
     opened: Callable[[Any, Sequence[str]], Columns | None] = open_columns,
+    dated: Callable[[Table], Table] = lambda table: table,
 ) -> ForecastTable:
-    """`actual` is a column of `forecasts` by name, or the outcomes, or a table of them."""
+    """`actual` is a column of `forecasts` by name, or the outcomes, or a table of them.
+
+    `dated` settles the order of day and month, before any rows are matched by their dates.
+    """
     from regretless.runs.forecasting import hubs
 
     column = actual if isinstance(actual, str) else None
@@ -57,8 +62,13 @@ def read_forecasts(
         return hubs.read_hub(given, _outcome_table(actual, opened), roles)
 
     data = _assembled(forecasts if given is None else given, names, column, roles)
+    data = replace(data, table=dated(data.table))
     outcomes = None if column is not None else _outcome_table(actual, opened)
     if outcomes is not None:
+        if roles.model is None and (model := _model_column(data.table, roles)):
+            keys = data.table.keys  # or it would be taken for a series, which the outcomes lack
+            keys = replace(keys, more=tuple(dict.fromkeys((*keys.more, model))))
+            data = replace(data, table=replace(data.table, keys=keys))
         data = joined_outcomes(data, outcomes, roles.missing)
     elif column is None:
         values = aligned(actual, forecasts, data.table, "actual")
@@ -93,6 +103,9 @@ def _assembled(
     source: Any, names: Sequence[str], actual: str | None, roles: Roles
 ) -> ForecastTable:
     """The table's numbers and keys, with the outcomes if they are one of its columns."""
+    whole = source.table if isinstance(source, Columns) else source
+    if isinstance(source, Table):
+        names = (*source.keys.all, *(source.names or ()))
     if roles.value is not None and roles.model is None and not _named_like(_MODEL, names):
         raise InputError("value needs model, the column that says whose forecast each row is")
     long = roles.model is not None or roles.value is not None
@@ -102,7 +115,7 @@ def _assembled(
     free = [name for name in names if folded(name) not in {folded(str(n)) for n in taken if n}]
     level = roles.level or _named_like(_LEVEL, free)
     model = roles.model or (_named_like(_MODEL, free) if long else None)
-    horizon = _horizon_column(source, free, roles) if isinstance(source, Columns) else None
+    horizon = _horizon_column(whole, names, free, roles)
     keys = [name for name in (level, model, horizon) if name]
     expected = [name for name in roles.expected if not long and folded(name) in map(folded, names)]
     table = as_table(
@@ -116,6 +129,8 @@ def _assembled(
         dates=roles.dates,
         missing=roles.missing,
     )
+    if roles.issued is None and (issued := _numbered_issue(whole, table, free)):
+        return _assembled(source, names, actual, replace(roles, issued=issued))
     models, outcomes = list(table.names or ()), np.empty(0)
     if actual is not None:
         at = models.index(table.find(actual))
@@ -133,15 +148,29 @@ def _assembled(
     return ForecastTable(table, outcomes, masks, levels, horizon=horizon)
 
 
-def _horizon_column(given: Columns, free: Sequence[str], roles: Roles) -> str | None:
+def _horizon_column(
+    whole: Table, names: Sequence[str], free: Sequence[str], roles: Roles
+) -> str | None:
     """One that is so named, unless it holds fractions, as a model of that name would."""
     name = _named_like(_HORIZON, free)
-    if name is None and (roles.issued or any(map(is_issue, given.names))):
+    if name is None and (roles.issued or any(map(is_issue, names))):
         name = _named_like(_SHORT_HORIZON, free)
-    if name is None:
-        return None
-    values = given.table.values[:, given.names.index(name)]
+    if name is None or name not in (own := whole.names or ()):
+        return name
+    values = whole.values[:, own.index(name)]
     return None if (values[np.isfinite(values)] % 1).any() else name
+
+
+def _numbered_issue(whole: Table, table: Table, free: Sequence[str]) -> str | None:
+    """A column such as `origin`, if its numbers could be issue times beside the table's times."""
+    for name in free:
+        if is_issue(name) and name not in table.keys.all and table.keys.issued is None:
+            values, times = whole.values[:, (whole.names or ()).index(name)], table.keys.clock
+            if times and times.unit == 1:
+                leads, most = times.ticks - values, max(np.ptp(times.ticks), _USUAL_LEAD)
+                if ((leads >= 0) & (leads <= most) & (np.floor(leads) == leads)).all():
+                    return name
+    return None
 
 
 def _owned(table: Table, models: list[str]) -> Table:
@@ -214,7 +243,14 @@ def _outcomes(actual: Any, missing: float | Sequence[float] | None) -> Floats:
 
 
 def _masks(awake: Any, table: Table) -> Floats:
-    masks = as_table(awake, table.names if hasattr(awake, "columns") else None).values
-    if masks.shape != table.values.shape:
-        raise InputError(f"awake must have the shape {table.values.shape}, not {masks.shape}")
-    return check_awake(np.array(masks, np.float64, order="C"))
+    named = open_columns(awake) or (awake if isinstance(awake, Table) and awake.names else None)
+    masks = as_table(awake) if named is None else as_table(named, table.names)
+    if (shape := masks.values.shape) != table.values.shape:
+        raise InputError(f"awake must have the shape {table.values.shape}, not {shape}")
+    timed = masks.keys.time == table.keys.time and masks.keys.times and table.keys.times
+    if timed and not np.array_equal(*shared_ids(masks.keys, table.keys, "awake", whole=False)):
+        raise InputError(
+            f"awake has other rows than the forecasts, by its {some(masks.keys.labelling)}: give "
+            "it the same rows in the same order"
+        )
+    return check_awake(np.array(masks.values, np.float64, order="C"))

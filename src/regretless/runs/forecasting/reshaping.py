@@ -9,7 +9,7 @@ from regretless.base.arrays import Floats, Ints
 from regretless.base.errors import InputError
 from regretless.files.columns import Columns, assemble
 from regretless.files.key import Key, joined, mixed, occurrences, ranked, starts
-from regretless.files.keys import Keys
+from regretless.files.keys import Keys, refuse_guessed_dates
 from regretless.files.limits import MOST_CELLS, check_size
 from regretless.files.names import folded, locate, quoted, some
 from regretless.files.table import Table
@@ -36,14 +36,13 @@ def pivoted(data: ForecastTable, model: str, chosen: Sequence[str] | None) -> Fo
     """A column for each model, and a row for each thing that was forecast, in order of issue."""
     table, keys = data.table, data.table.keys
     models, names = keys[model].codes, keys[model].texts()
-    keys = replace(
-        keys,
-        all={name: key for name, key in keys.all.items() if name != model},
-        labels=tuple(name for name in keys.labels if name != model),
-        more=tuple(name for name in keys.more if name != model),
-    )
-    if (times := keys.clock) is None:
-        raise InputError("a table with a row for each forecast needs a time: name it with --time")
+    keys = keys.without(model)
+    if (times := keys.times) is None:
+        advice = f"{some(keys.time)} starts again, so add the year or the date"
+        raise InputError(
+            "a table with a row for each forecast needs a time: "
+            + (advice if keys.time else "name it with --time")
+        )
     parts = [keys.series_codes, times.ranks]
     parts = parts if keys.issue_times is None else [keys.issue_times.ranks, *parts]
     codes = joined(*parts, *([] if data.levels is None else [ranked(data.levels)[1]]))
@@ -113,6 +112,7 @@ def joined_outcomes(
     if ours is None or times is None or ours.kind != times.kind:
         kinds = [getattr(column, "kind", "no times") for column in (times, ours)]
         raise InputError(f"{owner} has {kinds[0]}, and the forecasts {kinds[1]}: they cannot meet")
+    refuse_guessed_dates(keys, table.keys)
 
     ids, groups = ranked(_ids(table.keys, shared, times.millionths))
     outcomes = _one_each(table.values[:, 0].astype(np.float64), groups, len(ids), table)

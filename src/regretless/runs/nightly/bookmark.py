@@ -14,7 +14,7 @@ from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.errors import InputError
 from regretless.display.words import counted
 from regretless.files.key import Key, mixed, occurrences
-from regretless.files.names import folded
+from regretless.files.names import folded, some
 from regretless.files.state import packed, unpacked
 from regretless.files.table import Table
 from regretless.files.times import HOUR, in_repeated_hour, second_pass
@@ -54,6 +54,7 @@ class Bookmark:
     floor: int = _NO_FLOOR  # the record has no rows up to this tick: they are taken as counted
     start: int = 0  # without times: the position of the last table's first row
     end: int = 0  # and the position after its last
+    constants: dict[str, str] = field(default_factory=dict)  # `Keys.constants` of the first table
     notes: list[str] = field(default_factory=list)  # about tonight's table
 
     @classmethod
@@ -62,7 +63,8 @@ class Bookmark:
         ticks, ids, digests = np.frombuffer(unpacked(saved["record"]), "<i8").reshape(3, -1)
         record = Rows(np.cumsum(ticks), ids, digests.view(np.float64))
         columns, floor = [*map(str, saved["columns"])], int(np.int64(saved["floor"]))
-        return cls(columns, str(saved["kind"]), rows, record, floor, start, end)
+        constants = {name: str(text) for name, text in dict(saved.get("constants", {})).items()}
+        return cls(columns, str(saved["kind"]), rows, record, floor, start, end, constants)
 
     def to_json(self) -> dict[str, Any]:
         ticks, ids, digests = self.record
@@ -130,6 +132,7 @@ class Bookmark:
         if len(revised):
             far_off = int(np.count_nonzero(gaps > 0.1 * (was.std() or np.abs(was))))
             self._refuse_doubts(table, rows, revised, 2 * far_off > max(2, int((~new).sum())))
+        _refuse_renamed(table, rows, new, record.take(np.delete(spare, found[found >= 0])))
         self._explain(table, rows, new, revised)
         if before.any():
             rest[changed] = False
@@ -192,6 +195,17 @@ class Bookmark:
                 "is older than these can no longer be counted."
             )
         self.record = record.take(record.ticks >= self.start) if self.kind == UNDATED else record
+
+
+def _refuse_renamed(table: Table, rows: Rows, new: Flags, absent: Rows) -> None:
+    """Refuse new rows with the times and numbers of counted ones that the table no longer has."""
+    late = np.flatnonzero(new & np.isin(rows.ticks, absent.ticks) & (rows.digests != 0))
+    own, theirs = (part._replace(ids=part.ticks).exact() for part in (rows.take(late), absent))
+    if 2 * len(same := late[np.isin(own, theirs)]) > len(late):
+        raise InputError(
+            f"{table.where(same[0])} has the time and the numbers of a counted row, but other "
+            f"keys: write {some(table.keys.labelling)} and any other keys as before. {_IF_NEW}"
+        )
 
 
 def _pair(wanted: Ints, held: Ints) -> Ints:

@@ -14,6 +14,7 @@ from regretless.base.arrays import Flags, Ints
 from regretless.base.errors import InputError
 from regretless.display.result import Result
 from regretless.files.key import mixed, occurrences
+from regretless.files.names import folded, some
 from regretless.files.roles import label_word
 from regretless.files.state import write_state
 from regretless.files.table import Table
@@ -135,16 +136,13 @@ def run_job(
 
 
 def _find_new(job: Job, table: Table, all_new: bool) -> tuple[Night, Rows]:
-    bookmark, keys, identified = job.bookmark, table.keys, table
+    bookmark, keys = job.bookmark, table.keys
     if keys.times is not None and not keys.times.dated:
         fractions = keys.times.kind == "numbers" and len(keys.time) == 1 and keys.times.unit > 1
         if fractions or not any(map(label_word, keys.time)):
             job.keys.setdefault("time", list(keys.time))  # a short file would not show it as one
-    if keys.series and not bookmark.kind:
-        job.keys.setdefault("series", list(keys.series))
-    elif keys.series and not job.keys.get("series"):  # the rows counted so far had none
-        identified = replace(table, keys=replace(keys, named_series=()))
-    rows = bookmark.describe(identified, all_new)
+    table = _with_series(job, table)
+    rows = bookmark.describe(table, all_new)
     new = np.ones(len(table), np.bool_)
     if all_new and job.inherited is not None:
         job.inherited.setdefault("end", int(rows.ticks.min()) - 1)
@@ -152,8 +150,43 @@ def _find_new(job: Job, table: Table, all_new: bool) -> tuple[Night, Rows]:
         before = ~new
         if job.inherited is not None:
             before = counted_before(job.inherited, table, rows.ticks, bookmark.columns)
-        new = bookmark.new(identified, rows, before)
+        new = bookmark.new(table, rows, before)
     return Night(table, new, mixed(rows.ids, occurrences(rows.ids))), rows
+
+
+def _with_series(job: Job, table: Table) -> Table:
+    """The table with the job's series. A column that had one value at first may join them."""
+    bookmark, keys = job.bookmark, table.keys
+    if not bookmark.kind:
+        bookmark.constants = keys.constants()
+        if keys.series:
+            job.keys.setdefault("series", list(keys.series))
+        return table
+    known = job.keys.get("series")
+    if known == [] or keys.times is None:
+        return table
+    own = () if known is None else keys.series
+    if known is None or occurrences(keys.ids()).any():
+        found = keys.series if known is None else replace(keys, named_series=None).series
+        more = [name for name in found if name not in own]
+        if more and all(folded(name) in bookmark.constants for name in more):
+            job.keys["series"] = list(own := (*own, *more))
+        elif more and not bookmark.record.share_keys():
+            _refuse_shared_keys(replace(table, keys=replace(keys, named_series=own)), more)
+    implied = {name: text for name, text in bookmark.constants.items() if name in map(folded, own)}
+    if own == keys.series and not implied:
+        return table
+    return replace(table, keys=replace(keys, named_series=own, implied=implied))
+
+
+def _refuse_shared_keys(table: Table, more: list[str]) -> None:
+    """Rows that only `more` columns tell apart could take one another's outcomes."""
+    if occurrences(table.keys.ids()).any():
+        series = ",".join([*table.keys.series, *more])
+        raise InputError(
+            f"{table.source} has several series in {some(more)}, which the job's earlier rows did "
+            f"not name: start a new state file, with --series {series}"
+        )
 
 
 @contextlib.contextmanager
