@@ -178,3 +178,47 @@ def test_a_traceback_spells_the_options_as_keywords(night):
         rl.combine(frame, "y")
     assert caught.value.__notes__ == ["In Python: --time none is time=()"]
     assert "--time none" in (message := night(frame).err) and "Python" not in message
+
+
+@pytest.mark.parametrize("form", ["wide", "long"])
+def test_a_waiting_row_keeps_the_forecasts_that_do_not_come_again(night, tmp_path, form):
+    frame = grid(ds=DAYS)
+    first, last = frame.assign(y=frame["y"][:-1]), frame[-1:]
+    night(first if form == "wide" else long(first))
+    found = night(last.assign(a=None, b=None, c=None) if form == "wide" else long(last)[:1]).json
+    out = pd.read_csv(tmp_path / "out.csv")
+    np.testing.assert_allclose(out["prediction"], rl.combine(frame, "y").predictions)
+    assert found["rounds"] == 10
+
+
+def test_a_job_says_that_outcomes_apart_need_their_forecasts(night, tmp_path):
+    frame = grid(ds=DAYS)
+    for rows, known, said in (frame[:6], 5, False), (frame[6:7], 6, True), (frame, 9, False):
+        frame[["ds", "y"]][:known].to_csv(tmp_path / "y.csv", index=False)
+        found = night(rows.drop(columns="y"), actual=tmp_path / "y.csv").json
+        assert any("not in this table: 1." in note for note in found["notes"]) == said
+
+
+def test_names_in_another_letter_case_are_the_same_in_a_job(night, tmp_path):
+    rows = long(grid(ds=DAYS))
+    night(rows[rows["ds"] < DAYS[5]])
+    header = pd.read_csv(tmp_path / "out.csv").columns.tolist()
+    found = night(rows.assign(model=rows["model"].str.upper()).rename(columns=str.upper)).json
+    assert len(found["forecasts"]) == 3 and found["rounds"] == 10
+    assert pd.read_csv(tmp_path / "out.csv").columns.tolist() == header
+
+
+def test_blocks_follow_the_clock_after_a_first_night_of_one_row(night):
+    frame = grid(ds=pd.date_range("2024-03-29", periods=120, freq="h", tz="Europe/Berlin"))
+    night(frame[:1], "--block", 24)
+    loss = night(frame[1:]).json["learners"]["auto"]["loss"]
+    assert loss == pytest.approx(rl.combine(frame, "y", block=24).loss)
+
+
+def test_an_unreadable_issue_time_or_a_nameless_model_is_refused():
+    frame = grid(ds=DAYS)
+    with pytest.raises(rl.InputError, match=r"'cutoff'.* cannot be read as a time"):
+        rl.combine(frame.assign(cutoff=DAYS.shift(-3).strftime("%d %b")), "y")
+    assert rl.combine(frame.assign(origin="Oslo"), "y").rounds == 10
+    with pytest.raises(rl.InputError, match="row 1, column 'model': the model has no name"):
+        rl.combine(long(frame).assign(model=lambda f: f["model"][1:]), "y")

@@ -118,7 +118,7 @@ class Keys:
         """The column that says when a forecast was made, if there is a time beside it."""
         if self.named_issue is not None:
             return self.named_issue
-        found = [name for name in sorted(self._free(self.labels)) if is_issue(name)]
+        found = [name for name in sorted(self._free(self.all)) if is_issue(name)]
         found.sort(key=lambda name: folded(name) != "cutoff")
         timed = self.named_time or any(not is_issue(name) for name in self._candidates())
         return next((name for name in found if timed and self.read(name) is not None), None)

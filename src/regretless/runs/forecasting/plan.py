@@ -67,7 +67,7 @@ class Plan:
         return self.schedule.order if self.keys is None else self._sorted[0]
 
     def refuse_unread_times(self) -> None:
-        """A time or an issue time that is taken for a series would let rows see their future."""
+        """A time or an issue time that is set aside, or taken for a series, would leak outcomes."""
         keys, levels = self.data.table.keys, self.data.levels
         if keys.times is None and levels is not None and np.ptp(levels):
             raise InputError(
@@ -77,7 +77,10 @@ class Plan:
         if self.timing.issued or keys.named_series is not None:
             return
         only_issues = keys.time and all(map(is_issue, keys.time)) and not keys.named_time
-        for name in keys.series:
+        unused = (name for name in keys.all if keys.time and name not in keys.labelling)
+        spelt = [name for name in unused if is_issue(name) and keys.read(name) is None]
+        spelt = [name for name in spelt if any(map(str.isdigit, keys[name].texts()[-1]))]
+        for name in (*keys.series, *spelt):
             if is_issue(name) or (only_issues and label_word(name) not in (None, "id", "note")):
                 raise InputError(
                     f"column {name!r}: {quoted(keys[name].distinct[0])} cannot be read as a time. "

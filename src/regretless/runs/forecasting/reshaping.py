@@ -36,6 +36,9 @@ def pivoted(data: ForecastTable, model: str, chosen: Sequence[str] | None) -> Fo
     """A column for each model, and a row for each thing that was forecast, in order of issue."""
     table, keys = data.table, data.table.keys
     models, names = keys[model].codes, keys[model].texts()
+    if "" in names:
+        row = int(np.argmax(models == names.index("")))
+        raise InputError(f"{table.where(row)}, column {model!r}: the model has no name")
     keys = keys.without(model)
     if (times := keys.times) is None:
         advice = f"{some(keys.time)} starts again, so add the year or the date"

@@ -88,8 +88,12 @@ class Backlog:
         times = {name: kept[name] - ticks for name in ("times", "clock")}
         return Backlog(kept.arrays | times | {"ids": mixed(kept["ids"], ticks)}, kept.series_names)
 
-    def merged(self, new: "Backlog") -> "Backlog":
-        """The new rows and then the rest of these. One that was issued takes only its outcome."""
+    def merged(self, new: "Backlog", singly: bool = False) -> "Backlog":
+        """The new rows and then the rest of these. One that was issued takes only its outcome.
+
+        Any other keeps its forecasts if it comes with none, or if they come `singly`, those that
+        do not come again.
+        """
         names = sorted({*self.series_names, *new.series_names})
         code = {name: at for at, name in enumerate(names)}
         uncounted = np.flatnonzero((self["stages"] == UNISSUED) | np.isnan(self["outcomes"]))
@@ -106,6 +110,11 @@ class Backlog:
             arrays[name] = np.concatenate([fresh, old[others]])
             if name != "outcomes":
                 arrays[name][there[issued]] = old[here[issued]]
+        again = arrays["forecasts"][there]
+        gaps = np.isnan(again) if singly else np.isnan(again).all(axis=1, keepdims=True)
+        arrays["forecasts"][there] = np.where(
+            gaps & ~issued[:, None], self["forecasts"][here], again
+        )
         return Backlog(arrays, names)
 
     def to_json(self) -> dict[str, Any]:

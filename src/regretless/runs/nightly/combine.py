@@ -12,7 +12,7 @@ from regretless.base.errors import InputError
 from regretless.base.progress import Progress, share_of
 from regretless.files.names import folded, locate, some
 from regretless.files.table import Table
-from regretless.files.times import Times
+from regretless.files.times import Times, block_span, dated
 from regretless.games.forecast_losses import LossChoice
 from regretless.recipes.combiner import Combiner
 from regretless.recipes.forecast_rules import JOINABLE, OWN_RULES, rule_name
@@ -119,13 +119,16 @@ def whole_table(data: ForecastTable, job: Job) -> tuple[ForecastTable, Table]:
     That has the outcomes beside the forecasts, so that a revision of either is seen.
     """
     table = data.table
-    if data.long and (absent := [name for name in known_columns(job) if name not in data.names]):
+    known = known_columns(job)
+    respelt = {folded(name) for name in data.names if name not in known}
+    absent = [name for name in known if name not in data.names and folded(name) not in respelt]
+    if data.long and absent:
         values = np.pad(table.values, ((0, 0), (0, len(absent))), constant_values=np.nan)
         table = replace(table, values=values, names=(*data.names, *absent))
         data = replace(data, table=table, masks=np.ones((1, values.shape[1])))
     if job.path is None:
         return data, table
-    locate(known_columns(job), data.names, table.source)  # a lost column is no revision
+    locate(known, data.names, table.source)  # a lost column is no revision
     names = (*data.names, job.options["actual"] or "actual")
     return data, replace(table, values=np.column_stack([table.values, data.outcomes]), names=names)
 
@@ -174,11 +177,12 @@ def _go_on(
     tonight = Backlog.blank(
         len(new), combiners, forecasts=new.table.values, outcomes=new.outcomes, **keys
     )
-    rows = memory.backlog.widened(len(data.names)).merged(tonight)
+    rows = memory.backlog.widened(len(data.names)).merged(tonight, data.long)
     if memory.timing is None and (issued := next(iter(combiners.values())).open_rounds.next_id):
         timing = replace(timing, span=None)  # format version 1 counted blocks from its first row
         memory.frontier = _inherited_frontier(moments, night, memory, data, issued, timing)
-    memory.timing = _same_timing(memory.timing, timing, data, next(iter(combiners.values())))
+    kept = memory.timing and _with_span(memory.timing, memory.frontier, rows)
+    memory.timing = _same_timing(kept, timing, data, next(iter(combiners.values())))
     memory.awaited = _take_over(memory.awaited, combiners, rows, new)
 
     done = resume(combiners, rows, new, memory.timing, memory.frontier, progress)
@@ -199,6 +203,12 @@ def _go_on(
     memory = replace(memory, totals=totals_now, backlog=done.backlog, frontier=done.frontier)
     job.totals = replace(memory, timing=done.plan.timing).to_json()
     notes = [*data.table.keys.notes(), *done.notes]
+    absent = np.count_nonzero(np.isnan(rows["outcomes"][len(new) :]))
+    if absent and job.options["actual"] is None:
+        notes.append(
+            f"Rows that wait for an outcome, and are not in this table: {absent:,}. An outcome "
+            "from another file counts only while the table has its forecast."
+        )
     counted = ~np.isnan(data.outcomes)
     counted[picked] &= ~np.isnan(runs[0].predictions)
     return Done(replace(runs[0], rivals=runs[1:], notes=notes), counted)
@@ -273,6 +283,18 @@ def _same_timing(
             f"them in {kept.issued!r}: use a new state file"
         )
     return kept
+
+
+def _with_span(timing: Timing, frontier: Frontier | None, rows: Backlog) -> Timing:
+    """The first table may have been too short to show that a block is a day or a week."""
+    if timing.span or not (timing.dated and len(rows)):
+        return timing
+    span = block_span(dated(rows["clock"].view("M8[us]")), timing.block)
+    if span and frontier:  # all the settled times must be at hand, and in the first block
+        settled = np.unique(rows["clock"][rows["times"] <= frontier.time])
+        if frontier.key or len(settled) != frontier.times or (settled >= sum(span)).any():
+            return timing
+    return replace(timing, span=span)
 
 
 def _inherited_frontier(

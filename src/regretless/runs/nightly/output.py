@@ -10,6 +10,7 @@ import polars as pl
 from regretless.base import checks
 from regretless.base.arrays import Flags, Ints
 from regretless.base.errors import InputError
+from regretless.files.names import folded
 from regretless.files.state import packed, unpacked
 from regretless.files.writing import csv_frame, write_frame
 from regretless.shell.saving import malformed
@@ -32,6 +33,9 @@ def extend_output(
     waiting = lines = np.empty(0, np.int64)  # the ids of the rows that wait, and their places
     if last is not None and path.is_file() and path.stat().st_size:
         old = _read(path, frame)
+        earlier = {folded(name): name for name in old.columns if name not in frame.columns}
+        fresh = (name for name in frame.columns if name not in old.columns)
+        frame = frame.rename({name: earlier.pop(folded(name), name) for name in fresh})
         with malformed(state):
             if last.get("path") == name and checks.whole("rows", last["rows"], 0) <= len(old):
                 old = old[
