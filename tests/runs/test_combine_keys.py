@@ -68,6 +68,7 @@ def test_a_long_table_is_read_as_its_wide_form():
     frame = grid(ds=DAYS)
     whole, rows = rl.combine(frame, "y"), long(frame)
     same(rl.combine(rows.assign(family=rows["model"] == "a").astype({"family": str}), "y"), whole)
+    same(rl.combine(rows.assign(spare=np.nan), "y"), whole)
     same(rl.combine(rows.drop(columns="y"), frame[["ds", "y"]]), whole)
     assert rl.combine(rows.assign(model=rows["model"] + "1.0"), "y").names[0] == "a1.0"
     with pytest.raises(rl.InputError, match="no column says what time it is for"):

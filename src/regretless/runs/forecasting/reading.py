@@ -140,6 +140,8 @@ def _assembled(
     if columns is None and (ends := {name for name in models if _is_end(name, models)}):
         models = [name for name in models if name not in ends]
         table = table.noting(f"Set aside the ends of intervals: {some(sorted(ends))}.")
+    if columns is None and len(models) > 1:
+        models = _without_empty(table, models, model or _named_like(_MODEL, free), roles)
     if not table.values.size:
         raise InputError(f"{table.source or 'the table'} has no rows of forecasts")
     table = _owned(table, models)
@@ -159,6 +161,15 @@ def _horizon_column(
         return name
     values = whole.values[:, own.index(name)]
     return None if (values[np.isfinite(values)] % 1).any() else name
+
+
+def _without_empty(table: Table, models: list[str], model: str | None, roles: Roles) -> list[str]:
+    """Beside a column of models' names and one of forecasts, an empty column is no model."""
+    if model is None or model not in table.keys or len(table.keys[model].distinct) < 2:
+        return models
+    empty = dict(zip(table.names or (), np.isnan(table.values).all(axis=0), strict=True))
+    kept = [name for name in models if not empty[name] or name in roles.expected]
+    return kept if len(kept) == 1 else models
 
 
 def _numbered_issue(whole: Table, table: Table, free: Sequence[str]) -> str | None:
