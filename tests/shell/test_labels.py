@@ -112,3 +112,46 @@ def test_auto_learns_two_way_roads_and_is_saved(tmp_path):
     assert run.best_loss == pytest.approx(40) and run.regret < 30
     learner.save(tmp_path / "roads.json")
     assert rl.load(tmp_path / "roads.json").actions.best(losses[0]).tolist() == [2, 0]
+
+
+ROADS = {("a", "b"): 0.1, ("b", "c"): 0.2, ("a", "c"): 0.9, ("c", "d"): 0.4}
+GRAPHS = {
+    "routes": lambda: rl.Paths(list(ROADS), "a", "d"),
+    "named routes": lambda: rl.Paths(list(ROADS), "a", "d", names=[*"wxyz"]),
+    "trees": lambda: rl.SpanningTrees(list(ROADS)),
+}
+BY_PAIRS = {
+    "dict": lambda learner, row, decision: learner.update(row, decision),
+    "series": lambda learner, row, decision: learner.update(pd.Series(row), decision),
+    "frame": lambda learner, row, decision: learner.update(pd.DataFrame([row]), decision),
+    "dicts": lambda learner, row, decision: learner.update_many([row], [decision]),
+    "frames": lambda learner, row, decision: learner.update_many(pd.DataFrame([row]), [decision]),
+}
+
+
+@pytest.mark.parametrize("feedback", ["full", "semi"])
+@pytest.mark.parametrize("form", BY_PAIRS)
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_losses_keyed_by_pairs_of_nodes_go_to_those_edges(graph, form, feedback):
+    ordered, keyed = (rl.auto(GRAPHS[graph](), feedback, seed=1) for _ in range(2))
+    for _ in range(5):
+        decision = ordered.choose()
+        seen = np.arange(4) if feedback == "full" else decision.action
+        ordered.update(np.array([*ROADS.values()])[seen], decision)
+        BY_PAIRS[form](keyed, dict(reversed(ROADS.items())), keyed.choose())
+    np.testing.assert_equal(keyed.snapshot()["parts"], ordered.snapshot()["parts"])
+    assert keyed.names == ordered.names
+
+
+@pytest.mark.parametrize("graph", ["routes", "trees"])
+def test_columns_that_are_pairs_of_nodes_go_to_those_edges(graph):
+    frame = pd.DataFrame([dict(reversed(ROADS.items()))] * 3)
+    runs = (rl.replay(rl.auto(GRAPHS[graph]()), rows) for rows in (frame, [[*ROADS.values()]] * 3))
+    np.testing.assert_equal(*(run.weights for run in runs))
+
+
+def test_a_pair_is_reversed_only_where_edges_are_two_way():
+    backwards = {pair[::-1]: loss for pair, loss in ROADS.items()}
+    assert rl.SpanningTrees(list(ROADS)).best(backwards).tolist() == [0, 1, 3]
+    with pytest.raises(rl.InputError, match=r"no number for the edge \('a', 'b'\)"):
+        rl.auto(GRAPHS["routes"]()).update(backwards)

@@ -28,6 +28,12 @@ def by_label(row: Any, names: Sequence[str] | None) -> dict[str, Any] | None:
     return None if numbered and set(labelled) != set(names or ()) else labelled
 
 
+def has_pairs(row: Any) -> bool:
+    """Whether a row's labels, or a frame's columns, are tuples, as edges are."""
+    labels = row.columns if hasattr(row, "columns") else row.keys() if hasattr(row, "keys") else ()
+    return isinstance(next(iter(labels), None), tuple)
+
+
 def _fields(row: Any, names: Sequence[str] | None) -> list[tuple[str, Any]]:
     """`itertuples` adds the index, and calls a column `_2` if its name is no identifier."""
     fields = dict(zip(row._fields, row, strict=True))

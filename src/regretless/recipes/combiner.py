@@ -98,7 +98,7 @@ class Combiner(Shell):
         self.open_rounds = OpenRounds(round, "forecast", "outcome", first_id=0, limit=most)
         self._query = steps.Query(np.zeros(self.experts), np.ones(self.experts))
         self._steps = steps.Steps(self.player, self._query)
-        self._inbox = Inbox(self._query.forecasts, None)
+        self._inbox = Inbox(self._query.forecasts, actions)
         self._masked, self._block_start = False, 0
         # Shortcuts for `predict`.
         self._cells: Any = self._query.forecasts.data

@@ -109,8 +109,10 @@ def carry_on(
 def checked(learner: Learner, table: Table) -> Table:
     """The table in the learner's column order, and as losses, if it can play all of it."""
     learner.check_replayable()
-    if learner.names and table.names:
-        chosen = table.select(learner.names)
+    pairs = tuple(map(str, learner.actions.edges)) if table.names else ()
+    names = pairs if set(pairs) & set(table.names or ()) else learner.names
+    if names and table.names:
+        chosen = table.select(names)
         unused = sorted(set(table.names) - set(chosen.names or ()))
         table = chosen.noting(f"Not used: {some(unused)}.") if unused else chosen
     wanted, found = learner.actions.dimension, table.values.shape[1]

@@ -155,7 +155,7 @@ class Answering(Game):
             raise self.past_horizon(len(rows))
         sizes = rows.view(opened.dtype)["size"].flatten()
         counts = np.full(len(rows), self._loss_count) if self._loss_count else sizes
-        names = self.names or (batches.names_of(losses, self._count) if self._full else None)
+        names = self.names or (batches.names_of(losses, self.actions) if self._full else None)
         matrix = batches.read_losses(
             opened, self._inbox, seen, rows, losses, counts, order, self.feedback, names
         )

@@ -7,7 +7,8 @@ import numpy as np
 
 from regretless.base.arrays import Floats, Ints
 from regretless.base.errors import InputError
-from regretless.files.labels import by_label, names_in, unmasked
+from regretless.files.labels import by_label, has_pairs, names_in, unmasked
+from regretless.games.actions.action_set import ActionSet
 from regretless.games.feedback import Feedback
 from regretless.shell.decisions import OpenDecisions
 from regretless.shell.inputs import Inbox
@@ -61,9 +62,10 @@ def _first_labelled(losses: Any) -> Any:
     return next((row for row in losses if by_label(row, None)), None)
 
 
-def names_of(losses: Any, count: int) -> tuple[str, ...] | None:
+def names_of(losses: Any, actions: ActionSet) -> tuple[str, ...] | None:
     """The names that these rows give to choices that have none."""
-    return names_in(_first_labelled(losses), count)
+    first = _first_labelled(losses)
+    return None if actions.edges and has_pairs(first) else names_in(first, actions.dimension)
 
 
 def _as_matrix(losses: Any, counts: Ints, padded: bool) -> Floats | None:
@@ -91,7 +93,7 @@ def _as_rows(losses: Any, count: int, named: bool) -> Sequence[Any]:
     rows = list(np.asarray(losses) if hasattr(losses, "columns") else losses)
     if len(rows) != count:
         raise InputError(f"there are {count:,} decisions, and losses for {len(rows):,}")
-    if named and hasattr(losses, "columns"):
+    if hasattr(losses, "columns") and (named or has_pairs(losses)):
         return [dict(zip(losses.columns, row, strict=True)) for row in rows]
     return rows
 

@@ -112,7 +112,7 @@ class Game(Shell):
         ]
         terms = steps.Checks(*allowed, self._last_round, count, self._gains, summed, every_expert)
         self._steps = steps.Steps(player, actions, self._full, terms)
-        self._inbox = inputs.Inbox(player.seen, None if self._full else round)
+        self._inbox = inputs.Inbox(player.seen, actions, None if self._full else round)
         if every_expert:
             self._inbox.restrictions = round.restricted, player.coming.restricted
         # Shortcuts for the per-round methods. A memoryview is far quicker to index than an array.

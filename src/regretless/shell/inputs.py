@@ -15,6 +15,7 @@ from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.errors import InputError
 from regretless.files.labels import arranged, by_label, names_in, unmasked
 from regretless.files.names import some
+from regretless.games.actions.action_set import ActionSet
 from regretless.games.round import Round
 
 #: A number for each choice: in order, or by name.
@@ -26,9 +27,9 @@ Available = Iterable[str | int | bool] | Mapping[str, bool]
 class Inbox:
     """Copies a row to the start of a buffer. The common forms take the shortest path."""
 
-    def __init__(self, buffer: Floats, round: Round | None) -> None:
+    def __init__(self, buffer: Floats, actions: ActionSet, round: Round | None = None) -> None:
         """With a `round`, losses are those of its action. Otherwise there is one a coordinate."""
-        self._round = round
+        self._actions, self._round = actions, round
         self.restrictions: Sequence[Ints] = ()  # while any is set, labels may be left out
         self._buffer, self._length = buffer, len(buffer)
         self._cells: Any = buffer.data
@@ -61,15 +62,19 @@ class Inbox:
         """`count` losses, in order or by label. Returns their names, if these are the first."""
         if self.copied(losses, count, names):
             return None
-        if (round := self._round) is None:
-            indices, first = range(count), None if names else names_in(losses, count)
+        round = self._round
+        indices = range(count) if round is None else round.action[: round.size[0]].tolist()
+        if (of_edges := self._actions.by_edge("the feedback", losses, indices)) is not None:
+            self._buffer[:count] = _numbers(of_edges, count)
+            return None
+        if round is None:
+            first = None if names else names_in(losses, count)
             wanted = names or first
             if any(map(any, self.restrictions)) and (labelled := by_label(losses, wanted)):
                 absent = dict.fromkeys(wanted or map(str, indices), np.nan)
                 losses = losses if absent.keys().isdisjoint(labelled) else absent | labelled
         else:
-            indices, first = round.action[: round.size[0]].tolist(), None
-            wanted = names and [names[i] for i in indices]
+            first, wanted = None, names and [names[i] for i in indices]
         self._buffer[:count] = _numbers(arranged("losses", losses, wanted, indices), count)
         return first
 

@@ -17,7 +17,7 @@ from regretless.base.jit import bind, call
 from regretless.base.random import Random, seeded
 from regretless.base.settings import Configured
 from regretless.display.content import Chart
-from regretless.files.labels import arranged, unmasked
+from regretless.files.labels import arranged, has_pairs, unmasked
 from regretless.files.names import some
 from regretless.games.actions.hull import Hull
 
@@ -62,6 +62,8 @@ class ActionSet(Configured, ABC):
     max_size: int  # m, or an upper bound for it
     log_count: float  # ln of the number of actions, or an upper bound for it
     names: tuple[str, ...] | None = None  # of the coordinates, where the user gave them
+    edges: Sequence[Any] = ()  # each coordinate's pair of nodes, on a graph
+    two_way = False  # whether their direction is ignored
     noun = "action"  # what a report calls one action
     equal_sizes = True  # whether adding a constant to every loss leaves the best action alone
     exact_means = True  # whether draws have the mean asked for, rather than at most that
@@ -107,6 +109,25 @@ class ActionSet(Configured, ABC):
         """Choices that are given as edges' pairs of nodes, as a mask. Others stay as they are."""
         return choices
 
+    def edge_keys(self, length: int) -> Sequence[Any]:
+        """What stands for each edge in a mapping whose keys are tuples of this length."""
+        return self.edges
+
+    def by_edge(self, name: str, given: Any, coordinates: Iterable[int]) -> list[Any] | None:
+        """These coordinates' values, if they are edges and `given` is keyed by pairs of nodes."""
+        if not (self.edges and has_pairs(given)):
+            return None
+        given = given.squeeze(axis=0) if hasattr(given, "columns") else given
+        if len(values := dict(given.items())) < len(given):
+            raise InputError(f"{name} repeats a pair of nodes; to tell such edges apart, name them")
+        keys = self.edge_keys(len(next(iter(values))))
+        if self.two_way:
+            values = {(*key[1::-1], *key[2:]): value for key, value in values.items()} | values
+        try:
+            return [values[keys[i]] for i in coordinates]
+        except KeyError as error:
+            raise InputError(f"{name} has no number for the edge {error.args[0]}") from None
+
     def describe(self, action: Iterable[int], names: Sequence[str] | None = None) -> str:
         """An action in words. `names` are those of the coordinates."""
         last = self.dimension - 1  # and -1 pads the rows of a batch
@@ -138,7 +159,8 @@ class ActionSet(Configured, ABC):
 
     def vector(self, name: str, values: Any) -> Floats:
         """A user's vector, in order or by label, made safe for compiled code."""
-        values = arranged(name, values, self.names, range(self.dimension))
+        every = range(self.dimension)
+        values = self.by_edge(name, values, every) or arranged(name, values, self.names, every)
         try:
             vector = np.array(unmasked(values), dtype=np.float64)
         except (TypeError, ValueError, OverflowError):

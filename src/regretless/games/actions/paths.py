@@ -120,27 +120,21 @@ class Paths(ActionSet):
             raise InputError(f"the graph has no edge {unknown[0]!r}")
         return [edge in pairs for edge in self.edges]
 
-    def _by_edge(self, name: str, given: Any) -> Any:
-        """A number for each edge, from an attribute of the graph or a mapping by edge.
-
-        Anything else is returned as it is.
-        """
-        graph = self._graph
-        if isinstance(given, str):
-            if graph is None:
-                raise InputError(f"{name} can name an attribute only of a NetworkX graph's edges")
-            found = [edge[-1] for edge in graph.edges(data=given)]
-        elif hasattr(given, "keys") and isinstance(first := next(iter(given.keys()), 0), tuple):
-            keyed = len(first) == 3 and graph is not None
-            found = [*map(dict(given.items()).get, graph.edges if keyed else self.edges)]
-        else:
-            return given
-        if None in found:
-            raise InputError(f"{name} has no number for the edge {self.edges[found.index(None)]}")
-        return found
+    def edge_keys(self, length: int) -> Sequence[Any]:
+        multigraph = length == 3 and self._graph is not None
+        return list(self._graph.edges) if multigraph else self.edges
 
     def vector(self, name: str, values: Any) -> Floats:
-        return super().vector(name, self._by_edge(name, values))
+        """It also takes the name of an attribute of a NetworkX graph's edges."""
+        if isinstance(values, str):
+            if self._graph is None:
+                raise InputError(f"{name} can name an attribute only of a NetworkX graph's edges")
+            values = [edge[-1] for edge in self._graph.edges(data=values)]
+            if None in values:
+                raise InputError(
+                    f"{name} has no number for the edge {self.edges[values.index(None)]}"
+                )
+        return super().vector(name, values)
 
     def _no_route(self) -> str:
         return f"there is no route from {self.source!r} to {self.target!r}"

@@ -62,7 +62,7 @@ class SpanningTrees(ActionSet):
     array([0, 2])
     """
 
-    noun = "tree"
+    noun, two_way = "tree", True
 
     def __init__(self, edges: Any, *, names: Iterable[str] | None = None) -> None:
         self.edges, numbers, self.tails, self.heads = graphs.read_edges(edges)

@@ -323,7 +323,7 @@ def _take_over(
         issued = next(iter(combiners.values())).recall(key)
         awake, free = issued.available > 0, rows["stages"][: len(new)] == UNISSUED
         same = np.isclose(new.table.values[:, awake], issued.forecasts[awake], 1e-6, 0).all(axis=1)
-        found = np.flatnonzero(free & (labels == label if label and len(labels) else same))
+        found = np.flatnonzero(free & (labels == str(label) if label and len(labels) else same))
         if not len(found):
             rest.append((key, label))
             continue
