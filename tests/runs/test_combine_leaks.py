@@ -136,3 +136,26 @@ def test_a_long_delay_in_business_months_is_kept_in_full(frequency):
         changed = frame.assign(y=frame["y"] + 9 * (frame.index == row) * (1 - 2 * (row % 2)))
         after = rl.combine(changed, "y", "mlpoly", delay=12).predictions
         assert np.flatnonzero(after != before).min(initial=40) >= row + 13
+
+
+def with_other_dates(days_before):
+    dates, rng = pd.date_range("2024-01-01", periods=40), np.random.default_rng(0)
+    frame = pd.DataFrame(rng.random((40, 3)), columns=["a", "b", "y"])
+    return frame.assign(date=dates, stamp=dates - pd.to_timedelta(days_before, "D"))
+
+
+@pytest.mark.parametrize("days_before", [7, np.arange(40) % 7 + 1])
+def test_dates_that_trail_the_time_are_asked_about_whatever_their_name(days_before):
+    frame = with_other_dates(days_before)
+    with pytest.raises(rl.InputError, match="--issued stamp if it does, or else --time date"):
+        rl.combine(frame, "y")
+    plain = rl.combine(frame.drop(columns="stamp"), "y").predictions
+    assert np.array_equal(rl.combine(frame, "y", time="date").predictions, plain)
+    assert not np.array_equal(rl.combine(frame, "y", issued="stamp").predictions, plain)
+
+
+@pytest.mark.parametrize("days_before", [0, 1, -3, np.arange(40) + 100])
+def test_dates_that_could_hide_no_lead_are_set_aside(days_before):
+    frame = with_other_dates(days_before)
+    plain = rl.combine(frame.drop(columns="stamp"), "y").predictions
+    assert np.array_equal(rl.combine(frame, "y").predictions, plain)

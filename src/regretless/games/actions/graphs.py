@@ -15,12 +15,14 @@ from regretless.base.errors import InputError
 Edge = tuple[Hashable, Hashable]
 
 
-def graph_of(edges: Any) -> Any:
-    """The NetworkX graph that `edges` is, or is a view of, if any."""
-    if hasattr(edges, "is_directed"):
-        return edges
-    view = getattr(edges, "_viewer", edges)  # G.edges(data=True) wraps G.edges
-    return getattr(view, "_graph", None)
+def edge_view(edges: Any) -> Any:
+    """`G.edges`, if `edges` is a NetworkX graph or a view of one, which may outlive its graph."""
+    view = edges.edges if hasattr(edges, "is_directed") else getattr(edges, "_viewer", edges)
+    return view if type(view).__name__.endswith("EdgeView") else None
+
+
+def is_undirected(view: Any) -> bool:
+    return type(view).__name__ in ("EdgeView", "MultiEdgeView")
 
 
 def read_edges(edges: Any) -> tuple[list[Edge], dict[Hashable, int], Ints, Ints]:
@@ -34,7 +36,7 @@ def read_edges(edges: Any) -> tuple[list[Edge], dict[Hashable, int], Ints, Ints]
             "edges must be a list of pairs of nodes, or a NetworkX graph; from a frame, give "
             "zip(sources, targets), and from a file, read_edges(path).pairs"
         )
-    pairs, ends, viewed = [], [], graph_of(edges) is not None
+    pairs, ends, viewed = [], [], edge_view(edges) is not None
     for edge in listed.tolist() if isinstance(listed, np.ndarray) else listed:
         try:
             pair = edge[:2] if viewed else edge  # a view may add a key, and data

@@ -47,8 +47,8 @@ class Paths(ActionSet):
         names: Iterable[str] | None = None,
         two_way: bool | None = None,
     ) -> None:
-        self._graph = graph = graphs.graph_of(edges)
-        undirected = graph is not None and not graph.is_directed()
+        self._view = graphs.edge_view(edges)
+        undirected = graphs.is_undirected(self._view)
         self.two_way = self.settings["two_way"] = undirected if two_way is None else bool(two_way)
         self.edges, numbers, self.tails, self.heads = graphs.read_edges(edges)
         self.settings["edges"] = self.edges
@@ -121,15 +121,15 @@ class Paths(ActionSet):
         return [edge in pairs for edge in self.edges]
 
     def edge_keys(self, length: int) -> Sequence[Any]:
-        multigraph = length == 3 and self._graph is not None
-        return list(self._graph.edges) if multigraph else self.edges
+        multigraph = length == 3 and self._view is not None
+        return list(self._view) if multigraph else self.edges
 
     def vector(self, name: str, values: Any) -> Floats:
         """It also takes the name of an attribute of a NetworkX graph's edges."""
         if isinstance(values, str):
-            if self._graph is None:
+            if self._view is None:
                 raise InputError(f"{name} can name an attribute only of a NetworkX graph's edges")
-            values = [edge[-1] for edge in self._graph.edges(data=values)]
+            values = [edge[-1] for edge in self._view(data=values)]
             if None in values:
                 raise InputError(
                     f"{name} has no number for the edge {self.edges[values.index(None)]}"

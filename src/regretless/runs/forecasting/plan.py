@@ -8,6 +8,7 @@ import numpy as np
 from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.errors import InputError
 from regretless.files.key import joined, ranked, starts
+from regretless.files.keys import Keys
 from regretless.files.names import quoted, some
 from regretless.files.roles import is_issue, label_word
 from regretless.runs.forecasting.forecast_table import ForecastTable
@@ -15,6 +16,7 @@ from regretless.runs.forecasting.timeline import Moments, Timeline, Timing, mome
 from regretless.shell.forecast_player import Schedule
 
 RECENT = 4  # rounds: a model with no forecast in so many is no longer active
+_LEEWAY = 1.5  # periods: a lead of one, where months differ in length
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class Plan:
         plan.refuse_unread_times()
         plan.refuse_repeats()
         plan.refuse_unknown_leads()
+        plan.refuse_spare_issue_times()
         plan.refuse_mixed_periods()
         return plan
 
@@ -134,6 +137,17 @@ class Plan:
                 "Add one and name it with --issued, or give --delay or --block"
             )
 
+    def refuse_spare_issue_times(self) -> None:
+        keys, timing = self.data.table.keys, self.timing
+        if timing.issued or timing.delay or timing.block != 1 or keys.named_time is not None:
+            return
+        for name in keys.labels:
+            if name not in keys.labelling and _trails(keys, name):
+                raise InputError(
+                    f"{name!r} could say when each forecast was made. Give --issued {name} if it "
+                    f"does, or else --time {','.join(keys.time)}"
+                )
+
     @cached_property
     def schedule(self) -> Schedule:
         """It ends with two rounds that issue nothing.
@@ -205,6 +219,20 @@ class Plan:
         edges = starts(joined(due, line.ranks[known]))  # rows of unnamed series share a time
         means = np.add.reduceat(outcomes[known], edges[:-1]) / np.diff(edges)
         return np.where((at >= 0) & (due[at] >= base), np.repeat(means, np.diff(edges))[at], np.nan)
+
+
+def _trails(keys: Keys, name: str) -> bool:
+    """Whether a column's dates move on with the time, and mostly lie over a period before it."""
+    try:
+        times, other = keys.times, keys.read(name)
+    except InputError:
+        return False
+    if not (times and other and times.dated and other.dated and len(other.distinct) > 1):
+        return False
+    leads, steps = times.ticks - other.ticks, np.diff(times.distinct)
+    if not len(steps) or leads.min() < 0 or np.median(leads) <= _LEEWAY * np.median(steps):
+        return False
+    return bool(np.ptp(leads) < np.ptp(times.ticks) / 2)
 
 
 def series_of(data: ForecastTable) -> tuple[str, ...]:
