@@ -1,16 +1,19 @@
 """A damaged cache, Ctrl-C, a faulty kernel, a fork, and resources that run out."""
 
+import copy
 import errno
 import os
 import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent import futures
 from typing import NamedTuple
 
 import numpy as np
 import pytest
+from numba.core.compiler_lock import global_compiler_lock
 
 import regretless as rl
 from regretless.base.arrays import State
@@ -107,6 +110,36 @@ def test_a_child_can_use_a_learner_whose_lock_another_thread_held():
         os._exit(learner.rounds)
     done.set()
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 2
+
+
+@posix_only
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_child_can_compile_though_another_thread_was_compiling():
+    compiling = threading.Event()
+
+    def compile_slowly():
+        with global_compiler_lock:
+            compiling.set()
+            time.sleep(0.2)
+
+    threading.Thread(target=compile_slowly).start()
+    compiling.wait()
+    if (child := os.fork()) == 0:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(10)
+        with global_compiler_lock:
+            os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+def test_a_copy_waits_for_a_thread_that_adds_a_choice():
+    learner = rl.Hedge(2)
+    with futures.ThreadPoolExecutor(1) as pool:
+        with learner.lock:
+            twin = pool.submit(copy.deepcopy, learner)
+            time.sleep(0.1)
+            learner.add()
+        assert len(twin.result().weights()) == 3
 
 
 def test_the_games_of_a_worker_that_dask_lost_are_played_here():

@@ -18,6 +18,7 @@ import gc
 import hashlib
 import inspect
 import logging
+import os
 import re
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -40,6 +41,13 @@ _SOURCE_ROOT = Path(__file__).parents[2]
 _IMPORTS = re.compile(r"^from (regretless[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 _SCALARS = {bool: types.boolean, int: types.int64, float: types.float64, type(None): types.none}
 _log = logging.getLogger("regretless")
+
+if hasattr(os, "register_at_fork"):  # a child forked while another thread compiles would hang
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 def _options(allocates: bool = False, inline: bool = False, fastmath: Any = False) -> Any:

@@ -8,30 +8,37 @@ from typing import Any
 
 _PATIENCE = 1.0  # seconds that a fork waits, in all, for other threads to finish their rounds
 
-#: Each has a `lock`, and a `rewind()` that undoes any run of rounds under way.
-shells: "weakref.WeakSet[Any]" = weakref.WeakSet()
+#: By id. Each has a `lock`, and a `rewind()` that undoes any run of rounds under way.
+shells: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
 _forking = threading.local()
 
 
+def _living() -> list[Any]:
+    """`valuerefs` is safe while other threads make shells, and iterating is not."""
+    return [shell for ref in shells.valuerefs() if (shell := ref()) is not None]
+
+
 def _before() -> None:
+    """It keeps the locks themselves, as a shell that grows hands its lock to another."""
     deadline = time.monotonic() + _PATIENCE
     _forking.held = [
-        shell
-        for shell in list(shells)
-        if shell.lock.acquire(timeout=max(deadline - time.monotonic(), 0.0))
+        lock
+        for lock in [shell.lock for shell in _living()]
+        if lock.acquire(timeout=max(deadline - time.monotonic(), 0.0))
     ]
 
 
 def _in_parent() -> None:
     while _forking.held:
-        _forking.held.pop().lock.release()
+        _forking.held.pop().release()
 
 
 def _in_child() -> None:
-    for shell in set(shells) - set(_forking.held):
-        shell.lock = threading.RLock()
-        shell.rewind()
-    for shell in shells:
+    held = set(_forking.held)
+    for shell in _living():
+        if shell.lock not in held:
+            shell.lock = threading.RLock()
+            shell.rewind()
         if hasattr(shell, "open_rounds"):  # or else another thread was still making it
             shell.open_rounds.renew_ids()
     _in_parent()

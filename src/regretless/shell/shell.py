@@ -37,7 +37,7 @@ class Shell(Configured, ABC):
         self.departures: set[str] = set()  # from the textbook game, as keys of DEPARTURES
         self.lock = threading.RLock()
         self._checkpoint: tuple[Checkpoint, int] | None = None
-        forking.shells.add(self)
+        forking.shells[id(self)] = self
 
     @abstractmethod
     def _guarantee(self, history: History) -> Guarantee: ...
