@@ -2,6 +2,7 @@
 
 import pickle
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -140,3 +141,13 @@ def test_a_callers_own_attributes_survive_a_newcomer():
         learner.update([0, 1, 1])
         raise KeyError
     assert learner.weights() == pytest.approx([1 / 3] * 3)
+
+
+def test_a_learner_on_a_graph_goes_on_exactly_whatever_the_order_of_its_nodes():
+    graph = nx.DiGraph()
+    graph.add_nodes_from([77, 9, 4, 3, 2, 1])
+    graph.add_edges_from([(1, 2), (2, 3), (1, 3), (3, 9), (2, 9), (1, 4), (4, 2), (4, 9), (4, 3)])
+    learner = rl.LinExp(rl.Paths(graph, 1, 9), horizon=40)
+    twin, table = pickle.loads(pickle.dumps(learner)), np.random.default_rng(0).random((40, 9))
+    first, second = (rl.replay(each, table, history=True).history for each in (learner, twin))
+    assert (first == second).all()

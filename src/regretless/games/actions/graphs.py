@@ -28,7 +28,7 @@ def is_undirected(view: Any) -> bool:
 def read_edges(edges: Any) -> tuple[list[Edge], dict[Hashable, int], Ints, Ints]:
     """The edges as pairs, each node's number, and the edges' tails and heads."""
     is_graph = hasattr(edges, "is_directed")
-    numbers = {node: number for number, node in enumerate(edges)} if is_graph else {}
+    numbers: dict[Hashable, int] = {}
     listed = edges.edges if is_graph else edges
     listed = listed() if callable(listed) else listed  # a multigraph's view then drops its keys
     if isinstance(listed, str | dict) or hasattr(listed, "columns") or not np.iterable(listed):
@@ -47,6 +47,8 @@ def read_edges(edges: Any) -> tuple[list[Edge], dict[Hashable, int], Ints, Ints]
                 f"each edge must be a pair of nodes, such as ('a', 'b'), not {edge!r:.80}"
             ) from None
         pairs.append((tail, head))
+    for node in edges if is_graph else ():  # last, so that the saved pairs give the same numbers
+        numbers.setdefault(node, len(numbers))
     checks.whole("the number of edges", len(pairs), most=checks.MOST_COORDINATES)
     return pairs, numbers, np.array(ends[::2], np.int64), np.array(ends[1::2], np.int64)
 
