@@ -133,3 +133,15 @@ def test_a_missing_cost_or_route_is_named(cli, tmp_path, table, target, message)
     (tmp_path / "in.csv").write_text(table)
     outcome = cli("replay", tmp_path / "in.csv", "--graph", edges, "--from", "a", "--to", target)
     assert outcome.status == 2 and message in outcome.err
+
+
+@pytest.mark.parametrize("gains", [False, True])
+def test_explore_and_prior_are_as_in_python(cli, tmp_path, gains):
+    path, guesses = write(tmp_path / "in.csv"), [0.25, 0.5, 0.875]
+    options = ("--explore", 0.25, "--prior", "C=0.875,a=0.25,b=0.5", *["--gains"] * gains)
+    found = cli("replay", path, "--feedback", "bandit", "--range", 0, 1, *options, "--json").json
+    learner = rl.auto(3, "bandit", None, (0, 1), 0, gains=gains, explore=0.25, prior=guesses)
+    weights = found["learners"]["auto"]["next_weights"]
+    assert list(weights.values()) == pytest.approx(rl.replay(learner, LOSSES).weights)
+    assert "no value for" in cli("replay", path, "--feedback", "bandit", "--prior", "a=1").err
+    assert "is for the learner auto" in cli("replay", path, "--learner", "exp3", *options).err

@@ -6,7 +6,7 @@ from typing import Literal
 from regretless.base.errors import InputError
 from regretless.cli import console
 from regretless.cli.options import Json, Learners, LossRange, NewRows, Report
-from regretless.cli.reading import DETECT, Columns, File, Reading, column_names
+from regretless.cli.reading import DETECT, Columns, File, Reading, column_names, named_numbers
 from regretless.cli.sets import NO_SET, SetOptions
 
 
@@ -20,6 +20,8 @@ def replay(
     categories: str | None = None,
     loss_range: LossRange = None,
     gains: bool = False,
+    explore: float | None = None,
+    prior: str | None = None,
     horizon: int | None = None,
     feedback: Literal["full", "semi", "bandit"] | None = None,
     adversary: Literal["linf", "l2"] | None = None,
@@ -45,6 +47,10 @@ def replay(
         The least and the greatest possible loss. Learners that need one assume 0 and 1.
     gains
         The table holds gains, so more is better.
+    explore
+        For auto with partial feedback: a share of the rounds to spread over all the choices.
+    prior
+        For the same: a guess at each column's loss, or gain, as A=12,B=15,C=30.
     horizon
         How many rounds the game will have in all. It is never taken from the file's length.
     feedback
@@ -75,6 +81,8 @@ def replay(
         columns=column_names(columns),
         range=loss_range,
         gains=gains or None,
+        explore=explore,
+        prior=None if prior is None else named_numbers(prior, "prior"),
         horizon=horizon,
         feedback=feedback,
         adversary=adversary,

@@ -11,6 +11,7 @@ import numpy as np
 from regretless.base import checks
 from regretless.base.errors import InputError
 from regretless.base.progress import Progress, share_of
+from regretless.files.labels import arranged
 from regretless.files.long import is_long, refuse_if_nearly_long, widened
 from regretless.files.names import folded
 from regretless.files.table import Table
@@ -42,6 +43,8 @@ class Request(SetRequest):
     seed: int | None = None
     features: Sequence[str] | None = None
     categories: Sequence[str] | None = None
+    explore: float | None = None
+    prior: dict[str, float] | None = None
 
     def options(self) -> dict[str, Any]:
         """By their names on the command line, in the form in which a state file keeps them."""
@@ -111,12 +114,17 @@ def _new_learners(request: Request, table: Table) -> dict[str, Learner]:
         raise InputError("--gains needs actions of one size, and these routes differ in length")
     learners, feedback = {}, request.feedback
     names = dict.fromkeys(map(catalogue.canonical, request.learner or ["auto"]))
+    own = {
+        "features": request.features,
+        "categories": request.categories,
+        "explore": request.explore,
+        "prior": request.prior and _guessed_losses(request, table, actions),
+    }
+    if "auto" not in names and (option := next(filter(own.get, own), None)):
+        raise InputError(f"--{option} is for the learner auto; others can be compared with it")
     if request.features or request.categories:
-        if "auto" not in names:
-            raise InputError("--features are for the learner auto; others can be compared with it")
         feedback = feedback or ("bandit" if actions.max_size == 1 else "semi")
     for name in names:
-        own = {"features": request.features, "categories": request.categories}
         learners[name] = catalogue.build(
             name,
             actions,
@@ -131,6 +139,15 @@ def _new_learners(request: Request, table: Table) -> dict[str, Learner]:
     if len({learner.feedback for learner in learners.values()}) > 1:
         raise InputError("these learners take different feedback by default: give --feedback")
     return learners
+
+
+def _guessed_losses(request: Request, table: Table, actions: ActionSet) -> list[float]:
+    given = {table.find(name): guess for name, guess in (request.prior or {}).items()}
+    columns = table.select(actions.names or table.names or ()).names
+    guesses = arranged("the guesses of --prior", given, columns, ())
+    if request.gains:
+        return [sum(request.range or UNIT_RANGE) - guess for guess in guesses]
+    return guesses
 
 
 def _actions(request: Request, table: Table) -> ActionSet:
