@@ -91,7 +91,8 @@ def _read(text: pl.Series, formats: list[str]) -> np.ndarray:
 
     def attempt(some: pl.Series, form: str) -> np.ndarray:
         read = some.str.to_datetime(form, time_unit="us", strict=False, cache=False).to_numpy()
-        return np.where(read < np.datetime64(datetime.date(1000, 1, 1)), np.datetime64("NaT"), read)
+        too_early = read < np.datetime64(datetime.date(1000, 1, 1))
+        return np.where(too_early, np.datetime64("NaT", "us"), read)
 
     clock, unread = np.full(len(text), "NaT", "M8[us]"), np.arange(len(text))
     while len(unread):

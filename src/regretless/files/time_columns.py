@@ -99,9 +99,10 @@ def _within_day(unit: str, part: Times) -> Ints:
 def _days(numbers: Mapping[str, Ints]) -> np.ndarray:
     months = numbers.get("month", 3 * numbers.get("quarter", 1) - 2) - 1
     days = ((numbers["year"] - 1970) * 12 + months).astype("M8[M]").astype("M8[D]")
+    days = days.view(np.int64)
     if "week" in numbers:  # ISO weeks: the first has 4 January in it
-        days = days + 3 - (days.view(np.int64) + 6) % 7 + 7 * (numbers["week"] - 1)
-    return days + (numbers.get("day", 1) - 1)
+        days = days + 3 - (days + 6) % 7 + 7 * (numbers["week"] - 1)
+    return (days + (numbers.get("day", 1) - 1)).view("M8[D]")
 
 
 def wraps_around(name: str, times: Times, series: Ints) -> bool:

@@ -125,7 +125,8 @@ class Timing:
         if not len(steps) or 0 < self.period <= steps.min():
             return self
         days = clock.view("M8[us]").astype("M8[D]")
-        aligned = (np.ptp(d - d.astype("M8[M]")) == np.timedelta64(0) for d in (days, days + 1))
+        places = (d - d.astype("M8[M]") for d in (days, days + np.timedelta64(1, "D")))
+        aligned = (not np.ptp(in_month) for in_month in places)
         monthly = self.dated and steps.min() >= 28 * DAY and any(aligned)
         uneven = self.dated and steps.min() >= 28 * DAY and (steps % steps.min()).any()
         return replace(self, period=int(steps.min()), monthly=bool(monthly), uneven=bool(uneven))
@@ -172,8 +173,10 @@ class Timing:
                 wait = max(wait, periods * round(self.period / _MONTH) * _MONTH - 7 * DAY)
             return clock + min(wait, 2**62)
         moments, months = clock.view("M8[us]"), periods * round(self.period / _MONTH)
-        start = moments.astype("M8[M]") + _ends_month(moments)  # a last day moves to a last day
-        return (moments + ((start + months).astype("M8[us]") - start)).view(np.int64)
+        # A last day moves to a last day.
+        start = moments.astype("M8[M]") + _ends_month(moments).astype("m8[M]")
+        end = start + np.timedelta64(months, "M")
+        return (moments + (end.astype("M8[us]") - start)).view(np.int64)
 
     def sentence(self) -> str:
         """What was taken to be known when."""
