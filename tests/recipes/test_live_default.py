@@ -118,6 +118,23 @@ def test_it_returns_to_a_server_that_recovers(length, seed):
     assert (chosen[down] == 0).sum() < 400
 
 
+@pytest.mark.parametrize("features", [None, 1])
+@pytest.mark.parametrize(("length", "every", "keep"), [(500, 1000, 300), (3000, 100, 100)])
+def test_it_returns_after_an_outage_whose_timeouts_are_overdue(length, every, keep, features):
+    shares = []
+    for seed in range(6):
+        learner, usual, chosen = arms(seed=seed, features=features), latency(seed), []
+        for t, noise in enumerate(np.random.default_rng(seed).random(length + 5000).tolist()):
+            decision = learner.choose(context=features and [noise])
+            chosen.append(arm := decision.action.item())
+            if arm or not 2000 <= t < 2000 + length:
+                learner.update(usual(t, arm), decision)
+            if t % every == 0:
+                learner.expire(keep=keep, outcome=1000)
+        shares.append(chosen[-1000:].count(0) / 1000)
+    assert min(shares) > 0.9
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_newcomer_whose_first_calls_time_out_is_tried_again(seed):
     learner, usual, timeouts = arms(seed=seed), latency(seed), [1000.0, 1000.0]

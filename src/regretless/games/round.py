@@ -25,7 +25,7 @@ class Round(NamedTuple):
     size: Ints  # (1,) of the action
     restricted: Ints  # (1,) 1 if some coordinate is not available
     repeats: Ints  # (1,) 1 in a batch, if the last proposal had the same query and knowledge
-    timing: Ints  # (1,) of its feedback
+    timing: Ints  # (2,) of its feedback, and if that is OVERDUE, the rounds learnt from since
     trip: Ints  # (2,) the source and target nodes, or empty where the action set fixes them
     context: Floats  # (F,) each feature's number or category's code, or NaN if it is missing
     action: Ints  # (m,) its coordinates come first
@@ -63,7 +63,7 @@ def blank_round(
             size=(1, np.int64),
             restricted=(1, np.int64),
             repeats=(1, np.int64),
-            timing=(1, np.int64),
+            timing=(2, np.int64),
             trip=(2 * trips, np.int64),
             context=(features, np.float64),
             action=(max_size, np.int64),

@@ -11,7 +11,7 @@ import numpy as np
 
 from regretless.base.arrays import State
 from regretless.base.jit import jit, kernel
-from regretless.games.round import ON_TIME, Round
+from regretless.games.round import ON_TIME, OVERDUE, Round
 from regretless.shell.migration import Handover
 
 # The alternative is that it answers a third as often as the others, who count as 70% at the most.
@@ -25,7 +25,7 @@ _CHECK, _ANSWERING = 0.3, 0.005
 @kernel
 class Silence(NamedTuple):
     cusums: State  # (d,)
-    since: State  # (d,) the round in which it fell silent
+    since: State  # (d,) the round in which its silence last began or ended
     asked: State  # (d,) its decisions, once answered or overdue
     missed: State  # (d,) those that were overdue
     totals: State  # (3,) the sums of those two, and the rounds
@@ -39,6 +39,18 @@ class Silence(NamedTuple):
             self.asked[i] += fresh
             if self.cusums[i] > 0.0:
                 _add(self, i, -math.log(_FEWER))
+
+    def in_outage(self, round: Round) -> bool:
+        """Whether an overdue answer's choice answers nothing now, or has since recovered.
+
+        One that is silent but answers now and then is unreliable, which its losses should show.
+        """
+        if round.timing[0] != OVERDUE:
+            return False
+        found, decided = False, max(self.totals[2] - round.timing[1], 0.0)
+        for i in round.action[: round.size[0]]:
+            found |= self.cusums[i] == _CEILING if self.is_silent(i) else self.since[i] > decided
+        return found
 
     def miss(self, round: Round) -> None:
         _miss(self, round)

@@ -42,14 +42,24 @@ class ArmThompson(NamedTuple):
         round.action[0], round.size[0] = pick(self.weights, random.uniform()), 1
 
     def update(self, round: Round, seen: Floats) -> None:
-        self.model.observe(round, seen)
-        self.silence.answered(round)
+        _learn(self.model, self.silence, round, seen)
 
     def miss(self, round: Round) -> None:
         self.silence.miss(round)
 
     def admit(self, old: Any) -> None:
         self.model.admit(old.model)  # type: ignore[attr-defined]
+
+
+@jit(inline=True)
+def _learn(model: Any, silence: Silence, round: Round, seen: Floats) -> None:
+    """An outage's overdue timeouts count as no answer, so its choice is silent until it recovers.
+
+    They come out of order, among newer answers. Averaged in, they would count against it for good.
+    """
+    if not (silence.in_outage(round) and model.is_alarming(round, seen)):
+        model.observe(round, seen)
+        silence.answered(round)
 
 
 @jit(inline=True)
@@ -95,6 +105,9 @@ class Model(Protocol):
 
     def observe(self, round: Round, seen: Floats) -> None: ...
 
+    def is_alarming(self, round: Round, seen: Floats) -> bool:
+        """Whether this feedback is far worse than usual."""
+
     def sample(self, round: Round, number: int, random: Random, out: Floats) -> None:
         """Write this sample of a decision, counted from 0. `out` holds the one before it."""
 
@@ -118,8 +131,7 @@ class Thompson(NamedTuple):
         play_one(self.candidates, self.shares, random.uniform(), round)
 
     def update(self, round: Round, seen: Floats) -> None:
-        self.model.observe(round, seen)
-        self.silence.answered(round)
+        _learn(self.model, self.silence, round, seen)
 
     def miss(self, round: Round) -> None:
         self.silence.miss(round)

@@ -9,7 +9,7 @@ from regretless.base.jit import bind, kernel
 from regretless.base.numerics import copy, dot_above, fill
 from regretless.base.random import Random
 from regretless.games.actions.action_set import ActionSet
-from regretless.games.round import MISSED, ON_TIME, Round, blank_round
+from regretless.games.round import MISSED, ON_TIME, OVERDUE, Round, blank_round
 from regretless.shell.policy import Policy, ticket_size
 
 
@@ -42,7 +42,10 @@ class Player(NamedTuple):
         if timing == MISSED:
             self.policy.miss(self.decision)  # type: ignore[attr-defined]
         else:
+            if timing == OVERDUE:
+                self.decision.timing[1] = self.rounds[0] - self.decision.learnt[0]
             self.learn(self.decision, self.seen)
+            self.decision.timing[1] = 0
 
     def advance(self, losses: Floats) -> None:
         """Learn all the losses of the coming round."""

@@ -60,7 +60,7 @@ class Contextual(NamedTuple):
     seen_at: State  # (d,)
     swinging: State  # (1,) the swings' share of the variance, as a mean over all rounds
     cusums: State  # (d, 2) for a rise and for a drop
-    changed: State  # (d,) 1 once they have found a change
+    changed: State  # (d,) 1 once they have found a change, and -1 once `plain` has seen it end
     stacking: State  # (3,) Σ g x plain's error and Σ g², for the forecasts' gap g; the mean error²
     means: Floats  # (d,) the regression's
     variances: Floats  # (d,)
@@ -68,6 +68,14 @@ class Contextual(NamedTuple):
     def observe(self, round: Round, seen: Floats) -> None:
         _observe(self, round, seen)
         self.plain.observe(round, seen)
+        for i in round.action[: round.size[0]]:
+            # The plain model sees an outage end first, and then makes too few checks for the rest.
+            if self.changed[i] > 0.0 and self.plain.fell_at[i] == -self.plain.clock[0]:
+                self.regression.restart(i)
+                self.cusums[i, 0], self.cusums[i, 1], self.changed[i] = 0.0, 0.0, -1.0
+
+    def is_alarming(self, round: Round, seen: Floats) -> bool:
+        return self.plain.is_alarming(round, seen)
 
     def predict(self, round: Round, out: Marginals) -> None:
         self.plain.predict(round, out)

@@ -38,6 +38,9 @@ class ContextualTotals(NamedTuple):
         if round.size[0]:
             _observe(self, round, seen[0])
 
+    def is_alarming(self, round: Round, seen: Floats) -> bool:
+        return self.plain.is_alarming(round, seen)
+
     def sample(self, round: Round, number: int, random: Random, out: Floats) -> None:
         self.plain.sample(round, number, random, out)
         _add_features(self, round.context, number, random, out)

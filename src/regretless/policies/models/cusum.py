@@ -5,13 +5,13 @@ Each model keeps its own sums, and has its own threshold for them.
 
 from regretless.base.jit import jit
 
-_LARGEST_ERROR, _ALLOWANCE = 3.0, 0.5
+OUTLIER, _ALLOWANCE = 3.0, 0.5  # in standard deviations
 
 
 @jit(inline=True)
 def clipped(z: float) -> float:
     """So that one outlier decides nothing."""
-    return min(max(z, -_LARGEST_ERROR), _LARGEST_ERROR)
+    return min(max(z, -OUTLIER), OUTLIER)
 
 
 @jit(inline=True)

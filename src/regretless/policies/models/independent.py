@@ -56,7 +56,7 @@ class Independent(NamedTuple):
     levels: State  # (d,) their mean
     noises: State  # (d,) and their variance
     seen_at: State  # (d,) the last round in which it was seen
-    fell_at: State  # (d,) when it last got worse, or 0 if it has improved since
+    fell_at: State  # (d,) when it last got worse, or minus when it has improved since
     changes: State  # (d,) how many it has had
     rises: State  # (d,) the CUSUM for a rise in its losses
     drops: State  # (d,) and for a drop
@@ -74,6 +74,15 @@ class Independent(NamedTuple):
 
     def observe(self, round: Round, seen: Floats) -> None:
         _observe(self, round, seen)
+
+    def is_alarming(self, round: Round, seen: Floats) -> bool:
+        found, least = False, max(self.extremes.least[0], self.extremes.limits()[0])
+        for place in range(round.size[0]):
+            i = round.action[place]
+            spread = math.sqrt(_noise(self, i, self.levels[i], least))
+            known = self.counts[i] > 0.0 and spread > 0.0
+            found |= known and seen[place] > self.levels[i] + cusum.OUTLIER * spread
+        return found
 
     def predict(self, round: Round, out: Marginals) -> None:
         _predict(self, out)
@@ -154,7 +163,7 @@ def _observe(model: Independent, round: Round, seen: Floats) -> None:
             # A swing can explain only so much of an error, or it would hide an outage.
             left = error * scale - cusum.clipped(swing * scale)
             if _has_changed(model, i, left):
-                model.fell_at[i] = model.clock[0] if error > 0.0 else 0.0
+                model.fell_at[i] = math.copysign(model.clock[0], error)
                 model.changes[i] += 1.0
                 _restart(model, i, loss)
                 continue

@@ -206,6 +206,7 @@ class Linear(NamedTuple):
     guessed: bool  # whether there is one
     shift_free: bool  # whether the best action ignores a constant added to every loss
     optimism: Optimism
+    scratch: Floats  # (d,)
 
     def noise(self) -> float:
         # With no error yet, all means are equal, and any scale explores alike.
@@ -214,6 +215,11 @@ class Linear(NamedTuple):
     def observe(self, round: Round, seen: Floats) -> None:
         if round.size[0]:
             _observe(self, round.action[: round.size[0]], seen[0])
+
+    def is_alarming(self, round: Round, seen: Floats) -> bool:
+        size = round.size[0]
+        usual = self.forecast(round.action[:size], self.scratch)
+        return self.squares[0] > 0.0 and seen[0] > usual + cusum.OUTLIER * self.noise() * size**0.5
 
     def sample(self, round: Round, number: int, random: Random, out: Floats) -> None:
         if number == 0 and self.optimism.weight:
@@ -288,6 +294,7 @@ def linear(actions: ActionSet, prior: Floats | None) -> Linear:
         guessed=prior is not None,
         shift_free=actions.equal_sizes and actions.least_loss < 0,
         optimism=Optimism(np.zeros(1), hopeful * _OPTIMISM, np.zeros(actions.dimension)),
+        scratch=np.zeros(actions.dimension),
     )
 
 

@@ -29,6 +29,9 @@ class MarginalModel(Protocol):
     def observe(self, round: Round, seen: Floats) -> None:
         """Learn the loss of each coordinate of the round's action."""
 
+    def is_alarming(self, round: Round, seen: Floats) -> bool:
+        """Whether any of those is far worse than usual."""
+
     def predict(self, round: Round, out: Marginals) -> None:
         """Write the beliefs for this round's query, changing no `State`."""
 
@@ -42,6 +45,9 @@ class Factored(NamedTuple):
 
     def observe(self, round: Round, seen: Floats) -> None:
         self.model.observe(round, seen)
+
+    def is_alarming(self, round: Round, seen: Floats) -> bool:
+        return self.model.is_alarming(round, seen)
 
     def sample(self, round: Round, number: int, random: Random, out: Floats) -> None:
         if number == 0 and not round.repeats[0]:
