@@ -105,9 +105,10 @@ def main(seconds: float, seed: int) -> int:
             )
         try:
             if "command" in content:
+                kind = "panel" if content["options"].get("interval") else content["command"]
                 shutil.copy(path, job := path.with_name("job.json"))
                 with contextlib.redirect_stderr(io.StringIO()):
-                    tally["refused" if run_job(content["command"], job, 25)[0] else "played"] += 1
+                    tally["refused" if run_job(kind, job, 25)[0] else "played"] += 1
             else:
                 play(rl.load(path))
                 tally["played"] += 1

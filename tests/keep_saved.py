@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import itertools
 import json
 import shutil
 import tempfile
@@ -71,15 +72,77 @@ def go_on_with_features(name, learner):
     return with_features(name, learner).weights_given([[1, "k0"], [-1, "k2"]]).ravel().tolist()
 
 
+def crowded_arms():
+    """With held answers, a removed arm, and so many open decisions that they are packed."""
+    game = {"loss_range": (0, 1), "seed": 0, "gains": True, "explore": 0.1}
+    learner = rl.auto(list("abcd"), "bandit", prior=[0.5, 0.4, 0.3, 0.2], **game)
+    batch = learner.choose_many(150)
+    learner.update_many(batch.actions[5:25, 0] / 4, batch.ids[5:25])
+    learner.remove("d")
+    return learner
+
+
+def fleet():
+    learner = rl.auto(rl.Paths([("a", "b"), ("b", "c"), ("a", "c")], two_way=True), "semi", seed=0)
+    for trip in [learner.choose(source="c", target="a") for _ in range(12)][2:]:
+        learner.update(trip.action + 1.0, trip)
+    return learner
+
+
+def quantile_panel():
+    combiner, rng = rl.Combiner(3, levels=[0.1, 0.5, 0.9]), np.random.default_rng(0)
+    for t in range(12):
+        issued = combiner.predict_quantiles(np.sort(rng.random((3, 3))), f"shop {t % 2}", t % 3)
+        if t < 10:
+            combiner.update(rng.random(), issued)
+    return combiner
+
+
+IN_FLIGHT = {"crowded-arms": crowded_arms, "fleet": fleet, "quantile-panel": quantile_panel}
+
+
+def go_on_in_flight(subject):
+    """Answer all that is open, and give the rounds and the next weights."""
+    if isinstance(subject, rl.Combiner):
+        while subject.open_forecasts:
+            subject.update(0.5)
+        return [subject.rounds, *subject.weights(series="shop 1", horizon=2).tolist()]
+    subject.expire(outcome=0.5)
+    trip = {"source": "a", "target": "c"} if subject.actions.trips else {}
+    return [subject.rounds, *subject.choose(**trip).probabilities.tolist()]
+
+
 def run_job(command, state, days):
     """Run a nightly job on a dated table. The last outcome is missing, and at first day 8's."""
+    if command == "panel":
+        return _run(
+            state, _panel(days), "combine", "--actual", "y", "--interval", "0.8", "--correct"
+        )
     table = np.random.default_rng(0).random((days, 4)).round(3).astype(str)
     if command == "combine":
         table[[7] * (days < 20) + [-1], 3] = ""
     rows = [f"2024-01-{day:02},{','.join(row)}" for day, row in enumerate(table, 1)]
-    path = state.with_suffix(".csv")
-    path.write_text("\n".join(["date,a,b,c,y", *rows]))
     options = ["--actual", "y"] if command == "combine" else ["--learner", "hedge"]
+    return _run(state, ["date,a,b,c,y", *rows], command, *options)
+
+
+def _panel(days):
+    """Two shops, forecast one to three days ahead. Outcomes are known up to the last cutoff."""
+    rng, lines = np.random.default_rng(0), ["unique_id,ds,cutoff,a,b,y"]
+    outcomes = rng.random((40, 2))
+    for cutoff, shop, ahead in itertools.product(range(1, days + 1), range(2), (1, 2, 3)):
+        day, (a, b) = cutoff + ahead, rng.normal(0, [0.1, 0.3])
+        y = outcomes[day, shop]
+        known = f"{y:.3f}" if day <= days else ""
+        lines.append(
+            f"s{shop},2024-01-{day:02},2024-01-{cutoff:02},{y + a:.3f},{y + b:.3f},{known}"
+        )
+    return lines
+
+
+def _run(state, lines, command, *options):
+    path = state.with_suffix(".csv")
+    path.write_text("\n".join(lines))
     with contextlib.redirect_stdout(io.StringIO()) as out:
         status = main([command, str(path), "--state", str(state), "--json", *options])
     path.unlink()
@@ -107,8 +170,13 @@ if __name__ == "__main__":
             (subject := with_features(name)).save(path)
             expected = go_on_with_features(name, subject)
             write_state(path, read_state(path)[0] | {"expected": expected})
+    (folder / "in-flight").mkdir(exist_ok=True)
+    for name, start in IN_FLIGHT.items():
+        if not (path := folder / "in-flight" / f"{name}.json").exists():
+            (subject := start()).save(path)
+            write_state(path, read_state(path)[0] | {"expected": go_on_in_flight(subject)})
     (folder / "jobs").mkdir(exist_ok=True)
-    for command in ("replay", "combine"):
+    for command in ("replay", "combine", "panel"):
         if not (path := folder / "jobs" / f"{command}.json").exists():
             with tempfile.TemporaryDirectory() as scratch:
                 run_job(command, state := Path(scratch, "first.json"), 15)

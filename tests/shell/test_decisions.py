@@ -168,3 +168,13 @@ def test_a_removed_arm_stays_out_until_it_is_added(make):
         learner.remove(name)
     with pytest.raises(rl.InputError, match="at least one"):
         learner.remove("africa")
+
+
+def test_a_batch_is_refused_once_any_of_it_is_answered():
+    learner = rl.auto(3, "bandit", seed=0)
+    learner.choose()
+    batch = learner.choose_many(4)
+    learner.update(0.5, batch.ids[2])  # which leaves as many open as the batch has
+    with pytest.raises(rl.InputError, match="already had its feedback"):
+        learner.update_many([0.5] * 4, batch)
+    assert learner.rounds == 1

@@ -2,7 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
-from keep_saved import FOLDER, go_on, go_on_with_features, next_night
+from keep_saved import FOLDER, go_on, go_on_in_flight, go_on_with_features, next_night
 from zoo import COMBINERS, LEARNERS
 
 import regretless as rl
@@ -71,10 +71,16 @@ def test_a_learner_with_features_goes_on_as_it_did(path):
     assert go_on_with_features(path.stem, rl.load(path)) == pytest.approx(expected, abs=1e-6)
 
 
+@each(sorted(FOLDER.glob("*/in-flight/*.json")))
+def test_many_open_rounds_go_on_as_they_did(path):
+    expected = read_state(path)[0]["expected"]
+    assert go_on_in_flight(rl.load(path)) == pytest.approx(expected, abs=1e-6)
+
+
 @each(sorted(FOLDER.glob("*/jobs/*.json")))
 def test_a_job_of_an_earlier_release_goes_on_as_it_did(path, tmp_path):
     expected = read_state(path)[0]["expected"]
-    close = 1e-6 if path.stem == "replay" else 0.2  # the default of `combine` has changed
+    close = 0.2 if path.match("version-1/jobs/combine.json") else 1e-6  # its default has changed
     assert next_night(path.stem, path, tmp_path) == pytest.approx(expected, abs=close)
 
 

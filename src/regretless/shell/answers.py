@@ -72,7 +72,7 @@ class Answering(Game):
         `update` takes. A dict or a Series of losses by id needs no `decisions`.
         """
         with self.lock:
-            self._answer(*batches.keys_and_losses(self.open_rounds, losses, decisions))
+            self._answer(*batches.keys_and_losses(self.open_rounds, losses, decisions), decisions)
 
     def expire(self, decision: Any = None, *, keep: int = 0, outcome: float | None = None) -> int:
         """Close one open decision, or all but the newest `keep`. Returns how many.
@@ -144,13 +144,13 @@ class Answering(Game):
         if release:
             backlog.release(keys, position)
 
-    def _answer(self, keys: Ints, losses: Any) -> None:
+    def _answer(self, keys: Ints, losses: Any, handles: Any = None) -> None:
         opened, backlog, seen = self.open_rounds, self._backlog, self.player.seen
         if not len(keys):
             return
         order = batches.order_of(opened, keys)
         ordered = keys[order].tolist()
-        rows = opened.rows(ordered)
+        rows = opened.rows(ordered, handles)
         if self.rounds + len(rows) > self._last_round:
             raise self.past_horizon(len(rows))
         sizes = rows.view(opened.dtype)["size"].flatten()

@@ -73,7 +73,8 @@ class Batch:
     """
 
     def __init__(self, ids: Ints, rounds: np.ndarray, layout: Layout) -> None:
-        self.ids, self._contexts, self._layout = ids, np.array(rounds["context"]), layout
+        self.ids, self._rounds, self._layout = ids, rounds, layout
+        self._end = int(ids[-1]) + 1 if len(ids) else 0  # the next id, if no decision follows
         self.probabilities: Floats = np.array(rounds["weights"])
         longest = rounds["size"].max(initial=0)
         chosen = np.arange(longest) < rounds["size"]
@@ -83,14 +84,6 @@ class Batch:
     def names(self) -> list[list[Any]]:
         """Each decision's coordinates, by name."""
         return [self._layout.names(action) for action in self.actions]
-
-    def as_rounds(self) -> np.ndarray:
-        """What a log needs of its rounds. Keeping them whole would slow every batch."""
-        rounds = np.zeros(len(self), self._layout.dtype)
-        rounds["size"][:, 0] = (self.actions >= 0).sum(axis=1)
-        rounds["action"][:, : self.actions.shape[1]] = self.actions
-        rounds["weights"], rounds["context"] = self.probabilities, self._contexts
-        return rounds
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -184,14 +177,22 @@ class OpenDecisions(OpenRounds[Round]):
         self.records.update(zip(range(first, self.next_id), records, strict=True))
         return np.arange(first, self.next_id) + self.offset
 
-    def rows(self, keys: list[int]) -> np.ndarray:
-        """The bytes of these rounds, which must be open."""
+    def rows(self, keys: list[int], handles: Any = None) -> np.ndarray:
+        """The bytes of the rounds with these rising keys, which must be open."""
+        if isinstance(handles, Batch) and self._is_all_that_is_open(handles, keys):
+            return handles._rounds.view(np.uint8).reshape(len(keys), -1)  # which saves a join
         try:
             joined = b"".join(map(self.records.__getitem__, keys))
         except KeyError as error:
             self.key_of(self.id_of(error.args[0]))
             raise
         return np.frombuffer(joined, np.uint8).reshape(len(keys), len(self.bytes))
+
+    def _is_all_that_is_open(self, batch: Batch, keys: list[int]) -> bool:
+        first, records = self.next_id - len(keys), self.records
+        newest = batch._layout is self.layout and batch._end == self.next_id + self.offset
+        whole = len(batch._rounds) == len(keys) == len(records)
+        return newest and whole and keys[0] == first == next(iter(records))
 
     def close(self, keys: list[int]) -> None:
         if len(keys) == len(self.records):

@@ -60,7 +60,7 @@ class Logging(Featured):
         parts: list[Any]
         if isinstance(decisions, Batch):
             opened.check_own(decisions.ids.tolist())
-            ids, parts = decisions.ids, [decisions.as_rounds()]
+            ids, parts = decisions.ids, [decisions._rounds]
         else:
             ids, parts = [], []
             for handle in decisions if np.iterable(decisions) else [decisions]:
