@@ -190,7 +190,9 @@ def on_arms(bench):
         lost = [daily(bench.seed + n, first) for n in range(10 * len(seeds))]
         detail = f"{len(lost)} seeds; {np.mean(lost[:30]):.1f} on the first 30"
         bench.record(f"conversions lost, daily, {what}", np.mean(lost), at_most=70, detail=detail)
-    bench.record("conversions lost, stream", np.mean([*map(stream, seeds)]), at_most=80)
+    lost = [stream(bench.seed + n) for n in range(10 * len(seeds))]
+    detail = f"{len(lost)} seeds; {np.mean(lost[:30]):.1f} on the first 30"
+    bench.record("conversions lost, stream", np.mean(lost), at_most=80, detail=detail)
     usual = np.mean([spike(seed) for seed in seeds])
     for size in 3e4, 1e12:
         ratio = np.mean([spike(seed, size) for seed in seeds]) / usual

@@ -8,7 +8,7 @@ from regretless.games.round import blank_forecast_round
 from regretless.policies.forecasts.ranking import ranking
 
 
-@pytest.mark.parametrize("experts", [1, 2, 3, 10, 130, 256, 257])
+@pytest.mark.parametrize("experts", [1, 2, 3, 10, 256, 257, 1100])
 def test_the_median_its_deviation_and_the_trimmed_mean(experts):
     rng, round, ranks = (
         np.random.default_rng(experts),

@@ -178,3 +178,14 @@ def test_a_batch_is_refused_once_any_of_it_is_answered():
     with pytest.raises(rl.InputError, match="already had its feedback"):
         learner.update_many([0.5] * 4, batch)
     assert learner.rounds == 1
+
+
+def test_the_first_conversions_do_not_steer_it_before_any_miss_is_reported():
+    learner, rng, waiting = rl.auto(3, "bandit", gains=True, seed=0), np.random.default_rng(0), {}
+    for now in range(600):
+        if now in waiting:
+            learner.update(1.0, waiting.pop(now))
+        decision = learner.choose()
+        assert decision.probabilities == pytest.approx(1 / 3)
+        if rng.random() < 0.2 * decision.action.item():
+            waiting.setdefault(now + rng.integers(1, 40), decision)

@@ -20,6 +20,8 @@ _NEARLY_ALL, _FEWEST = 0.95, 16
 # That never happens if much is lost. So it is overdue too when an answer has overtaken it by this
 # many times the longest lag of late, which halves in _HALF_LIFE answers.
 _PATIENCE, _HALF_LIFE = 4.0, 500
+# While all answers since the start are alike, they may be only the good news, and would mislead.
+_FIRST_PATIENCE = 32.0
 
 #: A stored round, the bytes of its losses, and ON_TIME, OVERDUE or MISSED.
 Lesson = tuple[bytes, bytes, int]
@@ -38,6 +40,7 @@ class Backlog:
         self.held: dict[int, Lesson] = {}
         self.head, self._newest, self._lag, self._lag_seen_at = Position()
         self._fresh: list[int] = []  # the keys answered since the last release
+        self._distinct: set[bytes] = set()  # the answers held so far, until two differ
         self.answers = 0  # how many of those held are answers, and not expired decisions
 
     def hold(self, key: int, losses: bytes) -> None:
@@ -45,6 +48,8 @@ class Backlog:
         timing = ON_TIME if key >= self.head else OVERDUE
         self.held[key] = self._opened.records.pop(key), losses, timing
         self._fresh.append(key)
+        if len(self._distinct) < 2:
+            self._distinct.add(losses)
         self.answers += 1
 
     def give_up(self, key: int) -> None:
@@ -64,7 +69,8 @@ class Backlog:
             newest = max(newest, max(fresh))
             if oldest < head:
                 late = sorted(key for key in fresh if key < head)
-        overtaken = newest - _PATIENCE * recent_lag - _FEWEST if answered > 2 * _FEWEST else 0
+        patience = _PATIENCE if learnt or len(self._distinct) > 1 else _FIRST_PATIENCE
+        overtaken = newest - patience * recent_lag - _FEWEST if answered > 2 * _FEWEST else 0
         lessons, keys, last = [], [], self._opened.next_id - 1
         ahead = len(held) - len(late)
         while ahead:
@@ -112,6 +118,7 @@ class Backlog:
             )
             for key, fields, losses, timing in described["held"]
         }
+        self._distinct = {losses for _, losses, timing in self.held.values() if timing != MISSED}
         late = [key for key in self.held if key < self.head]
         self._fresh = sorted(self.held.keys() & {*described["fresh"], *late})
         self.answers = sum(timing != MISSED for _, _, timing in self.held.values())

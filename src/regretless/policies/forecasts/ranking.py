@@ -6,9 +6,10 @@ import numpy as np
 
 from regretless.base.arrays import Floats, Ints
 from regretless.base.jit import jit, kernel
+from regretless.base.numerics import copy, fill
 from regretless.games.round import ForecastRound
 
-_FEW = 256  # up to here, comparing every pair is quicker than sorting
+_RUN = 256  # up to here, comparing every pair is quicker than merging
 
 
 @kernel
@@ -18,17 +19,13 @@ class Ranking(NamedTuple):
     values: Floats  # (K,) rising
     experts: Ints  # (K,) whose they are
     work: Floats  # (K,)
+    spare: Ints  # (K,)
 
     def sort(self, round: ForecastRound) -> int:
         """Returns the count."""
-        values, experts, count = self.values, self.experts, 0
-        if len(values) <= _FEW:
-            return _sort_by_counting(round, self.work, values, experts)
-        for k in range(len(values)):
-            values[count], experts[count] = round.forecasts[k], k
-            count += round.available[k] > 0.0
-        _shell_sort(values, experts, count)
-        return count
+        if len(self.values) > _RUN:
+            return _sort_by_merging(self, round)
+        return _sort_by_counting(self, round, 0, len(self.values))
 
     def median(self, count: int) -> float:
         return 0.5 * (self.values[(count - 1) // 2] + self.values[count // 2])
@@ -64,40 +61,61 @@ class Ranking(NamedTuple):
 
 
 def ranking(experts: int) -> Ranking:
-    return Ranking(np.zeros(experts), np.zeros(experts, np.int64), np.zeros(experts))
+    return Ranking(
+        np.zeros(experts),
+        np.zeros(experts, np.int64),
+        np.zeros(experts),
+        np.zeros(experts, np.int64),
+    )
 
 
 @jit(inline=True)
-def _sort_by_counting(round: ForecastRound, work: Floats, values: Floats, experts: Ints) -> int:
-    """Its comparisons are vectorised, and have no branch that the data could mislead."""
-    count = 0
-    for k in range(len(work)):
+def _sort_by_counting(ranks: Ranking, round: ForecastRound, start: int, stop: int) -> int:
+    """Sort one run. Its comparisons are vectorised, with no branch that the data could mislead."""
+    work, values, experts, count = ranks.work, ranks.values, ranks.experts, 0
+    for k in range(start, stop):
         work[k], experts[k] = round.forecasts[k] if round.available[k] > 0.0 else np.inf, -1
         count += round.available[k] > 0.0
-    for k in range(len(work)):
-        value, rank = work[k], 0
+    run = work[start:stop]
+    for k in range(len(run)):
+        value, rank = run[k], start
         if value < np.inf:
-            for j in range(len(work)):
-                rank += work[j] < value
+            for j in range(len(run)):
+                rank += run[j] < value
             while experts[rank] >= 0:  # after its equals
                 rank += 1
-            values[rank], experts[rank] = value, k
+            values[rank], experts[rank] = value, start + k
     return count
 
 
 @jit(inline=True)
-def _shell_sort(values: Floats, experts: Ints, count: int) -> None:
-    gap = 1
-    while 9 * gap < count:
-        gap = 3 * gap + 1
-    while gap:
-        for i in range(gap, count):
-            value, expert, j = values[i], experts[i], i
-            while j >= gap and values[j - gap] > value:
-                values[j], experts[j] = values[j - gap], experts[j - gap]
-                j -= gap
-            values[j], experts[j] = value, expert
-        gap //= 3
+def _sort_by_merging(ranks: Ranking, round: ForecastRound) -> int:
+    size, count, width = len(ranks.values), 0, _RUN
+    fill(ranks.values, np.inf)  # so that the missing ones go last
+    for start in range(0, size, _RUN):
+        count += _sort_by_counting(ranks, round, start, min(start + _RUN, size))
+    while width < size:
+        _merge_runs(ranks, width)
+        width *= 2
+    return count
+
+
+@jit(inline=True)
+def _merge_runs(ranks: Ranking, width: int) -> None:
+    """Merge each pair of sorted runs of this width."""
+    values, size = ranks.values, len(ranks.values)
+    for start in range(0, size, 2 * width):
+        left, middle, end = start, min(start + width, size), min(start + 2 * width, size)
+        right = middle
+        for place in range(start, end):
+            second = (left == middle) | (
+                (right < end) & (values[min(right, size - 1)] < values[min(left, size - 1)])
+            )
+            source = right if second else left
+            ranks.work[place], ranks.spare[place] = values[source], ranks.experts[source]
+            left, right = left + 1 - second, right + second
+    copy(ranks.work, values)
+    copy(ranks.spare, ranks.experts)
 
 
 @jit(inline=True)
