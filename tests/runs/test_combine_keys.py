@@ -223,3 +223,15 @@ def test_an_unreadable_issue_time_or_a_nameless_model_is_refused():
     assert rl.combine(frame.assign(origin="Oslo"), "y").rounds == 10
     with pytest.raises(rl.InputError, match="row 1, column 'model': the model has no name"):
         rl.combine(long(frame).assign(model=lambda f: f["model"][1:]), "y")
+
+
+@pytest.mark.parametrize("typed", ["north", "North.", "\uff2eorth"])
+def test_a_series_that_is_typed_in_two_ways_is_asked_about(typed):
+    days = np.repeat(pd.date_range("2024-01-01", periods=10), 2)
+    frame = pd.DataFrame({"store": [typed, "South"] + ["North", "South"] * 9, "date": days})
+    frame[["a", "b", "y"]] = np.random.default_rng(0).random((20, 3))
+    with pytest.raises(rl.InputError, match=r"could be one series.* --series store"):
+        rl.combine(frame, "y")
+    with pytest.raises(rl.InputError, match="could be one series"):
+        rl.replay(rl.auto(2), frame[["store", "date", "y"]])
+    assert len(rl.combine(frame, "y", series="store").plan.series_names) == 3

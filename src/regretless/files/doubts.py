@@ -1,5 +1,6 @@
 """Readings of a column that would change the answer, and that its cells alone do not settle."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -89,6 +90,19 @@ def refuse_unclear_time(given: Columns, roles: list[Role], keys: Keys, asked: li
                 f"{given.table.source or 'the table'}: {name!r} could say when each row is, or "
                 f"hold data. Give --time {name} if it says when, or else --time none"
             )
+
+
+def refuse_respelt_series(keys: Keys) -> None:
+    """North and north may be one series, typed in two ways, or two ids."""
+    for name in keys.series if keys.named_series is None else ():
+        first: dict[str, str] = {}
+        for text in keys[name].texts():
+            plain = unicodedata.normalize("NFKC", text).casefold().removesuffix(".")
+            if (other := first.setdefault(plain, text)) != text:
+                raise InputError(
+                    f"column {name!r}: {other!r} and {text!r} could be one series. Spell them "
+                    f"alike, or if they are two, give --series {','.join(keys.series)}"
+                )
 
 
 def refuse_short_counter(given: Columns, roles: list[Role], settled: list[int]) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from regretless.base.errors import InputError
+from regretless.files.doubts import refuse_respelt_series
 from regretless.files.key import occurrences
 from regretless.files.limits import MOST_CELLS, check_size
 from regretless.files.names import some
@@ -43,6 +44,7 @@ def widened(table: Table) -> Table:
             f"{table.source or 'the table'} needs times and one column of numbers, as a long "
             f"table, and has {some(table.names or ())}: name that one with --columns"
         )
+    refuse_respelt_series(keys)
     _, firsts, rows = np.unique(keys.times.ticks, return_index=True, return_inverse=True)
     rows, firsts = np.argsort(np.argsort(firsts))[rows], np.sort(firsts)
     check_size(table.source or "the table", len(firsts) * len(names), MOST_CELLS, "cells")

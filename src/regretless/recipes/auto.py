@@ -24,7 +24,7 @@ def auto(
     explore: float = 0.0,
     prior: Any = None,
     features: int | Sequence[str] | None = None,
-    categories: Sequence[str | int] = (),
+    categories: Sequence[str | int] | None = (),
 ) -> Learner:
     """A learner that adapts to the data and keeps a worst-case guarantee.
 
@@ -48,6 +48,7 @@ def auto(
         mirror = 0.0 if loss_range is None else sum(checks.loss_range(loss_range))
         prior = mirror - actions.vector("prior", prior)
     game |= {"explore": explore, "prior": prior}
+    categories = () if categories is None else categories
     learner: Learner
     if features is not None:
         from regretless.recipes.contextual import Contextual

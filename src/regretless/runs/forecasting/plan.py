@@ -7,6 +7,7 @@ import numpy as np
 
 from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.errors import InputError
+from regretless.files.doubts import refuse_respelt_series
 from regretless.files.key import joined, ranked, starts
 from regretless.files.keys import Keys
 from regretless.files.names import quoted, some
@@ -34,6 +35,7 @@ class Plan:
         timing = Timing.of(keys, block, delay)
         if not keys.all and block == 1 and not delay:
             return cls(data, timing)
+        refuse_respelt_series(keys)
         moments = moments_of(keys, len(data), data.levels)
         plan = cls(data, timing.seeing(moments), moments, series_of(data))
         plan.refuse_unread_times()
