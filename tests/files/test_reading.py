@@ -229,6 +229,7 @@ def test_a_sheet_keeps_every_digit_and_its_row_numbers(saved):
         (b'r="A2"', b'r="ZZ999999"', "too large"),
         (b'r="A2"', b"s='0' r='xfd9999'", "too large"),
         (b'r="A2"', b'r="XFD1048576"', "too large"),
+        (b'r="A1"', b'r="ABCDE1"', "16,384 columns"),
         (b'uniqueCount="1"', b'uniqueCount="99999999999999"', "too large"),
     ],
 )
@@ -247,6 +248,15 @@ def test_a_far_cell_with_only_a_format_does_not_enlarge_a_sheet(saved):
         sheet.write_column(0, 0, ["a", 0.5])
         sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
     same(read_table(saved(stream.getvalue())), [[0.5]])
+
+
+def test_times_out_of_range_are_refused(saved):
+    with pytest.raises(InputError, match=r"line 3.* too large"):
+        read_table(saved(b"round,a\n1,2\n1e30,3\n"), time="round").in_order()
+    days = pl.Series([0, 2**31 - 1], dtype=pl.Int32).cast(pl.Date)
+    pl.DataFrame({"date": days, "a": [2, 3]}).write_parquet(stream := io.BytesIO())
+    with pytest.raises(InputError, match="damaged"):
+        read_table(saved(stream.getvalue()))
 
 
 def test_a_table_outlives_its_parquet_file(tmp_path):

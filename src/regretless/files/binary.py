@@ -25,6 +25,7 @@ from regretless.files.names import locate
 from regretless.files.numerals import GROUPED
 
 _ZIP, _OLD_EXCEL, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1"
+_EXCEL_COLUMNS = 16_384  # the library takes time as their square
 _IN_A_SHEET = "cells from A1 to a sheet's furthest row and column"
 #: A sheet with no cell from column BA or row 100,000 on is well within the limit.
 _FAR_CELL = r"""(?i-u)r=["'](?:[b-z][a-z]\d|[a-z]{3,}\d|[a-z]+\d{6})"""
@@ -55,6 +56,9 @@ def parquet_columns(raw: bytes | Path, source: str) -> Parquet:
         check_size(source, width, MOST_COLUMNS, "columns")
         check_size(source, width * height, MOST_CELLS, "cells")
         columns = scan.collect().to_dict()
+        for column in columns.values():
+            if column.dtype.is_temporal():  # this fails on a date that Python cannot hold
+                column.min(), column.max()
         pandas = json.loads(pl.read_parquet_metadata(stream).get("pandas", "{}"))
         index = [
             name
@@ -153,14 +157,15 @@ def _check_unpacked_size(raw: bytes, source: str) -> None:
             strings = text.str.extract(r'uniqueCount="(\d+)').cast(pl.Float64).item() or 0
             check_size(source, strings, MOST_SHEET_CELLS, "cells of text")
             if text.str.contains(_FAR_CELL).item():
-                cells = _rectangle(text.str.extract_all(_FILLED_CELL)[0])
-                check_size(source, cells, MOST_SHEET_CELLS, _IN_A_SHEET)
+                height, width = _rectangle(text.str.extract_all(_FILLED_CELL)[0])
+                check_size(source, height * width, MOST_SHEET_CELLS, _IN_A_SHEET)
+                check_size(source, width, _EXCEL_COLUMNS, "columns in a sheet")
 
 
-def _rectangle(tags: pl.Series) -> int:
-    """How many cells lie between A1 and the furthest row and column that these tags name."""
+def _rectangle(tags: pl.Series) -> tuple[int, int]:
+    """The furthest row and column that these tags name."""
     columns = tags.str.extract(_COLUMN).drop_nulls().str.to_uppercase().unique()
     last = max(columns, key=lambda name: (len(name), name), default="")[:7]
     width = sum((ord(letter) - 64) * 26**at for at, letter in enumerate(reversed(last)))
     heights = tags.str.extract(_ROW).cast(pl.Float64).to_numpy()
-    return width * np.nanmax(heights, initial=0)
+    return np.nanmax(heights, initial=0), width

@@ -103,7 +103,7 @@ def read_times(key: Key, dates: str | None = None) -> Times | None:
         return dated(cells, offset) if _all_read(key, np.isnat(cells)) else None
     if kind in "iufm":
         numbers = cells / np.timedelta64(1, "s") if kind == "m" else cells
-        return _from_numbers(numbers, key.name) if _all_read(key, ~np.isfinite(numbers)) else None
+        return _from_numbers(numbers, key) if _all_read(key, ~np.isfinite(numbers)) else None
     return _from_text(key, dates)
 
 
@@ -113,16 +113,18 @@ def _all_read(key: Key, unread: Flags) -> bool:
     return not unread.any()
 
 
-def _from_numbers(values: np.ndarray, name: str) -> Times:
-    word, whole = label_word(name), bool((values % 1 == 0).all())
+def _from_numbers(values: np.ndarray, key: Key) -> Times:
+    word, whole = label_word(key.name), bool((values % 1 == 0).all())
     low, high = (values.min(), values.max()) if len(values) else (0, 0)
     if whole and (days := packed_dates(values)) is not None:
         return dated(days)
     named = word == "date" or (word == "time" and not whole)
     if named and _EXCEL_DAYS[0] < low and high < _EXCEL_DAYS[1]:
         return dated(_EXCEL_EPOCH + np.round(values * 86_400.0).astype("m8[s]"))
-    if (moments := unix_dates(values, name)) is not None:
+    if (moments := unix_dates(values, key.name)) is not None:
         return dated(moments)
+    if max(-float(low), float(high)) * (1 if whole else SECOND) > 2.0**63:
+        raise Unreadable(key, int(np.abs(values).argmax()), "any other: it is too large")
     if whole:
         return Times(values.astype(np.int64), "numbers", unit=1)
     return Times(np.round(values * float(SECOND)).astype(np.int64), "numbers")
@@ -205,7 +207,7 @@ def _plain_numbers(key: Key, head: list[str], word: str | None) -> Times | None:
     _all_read(key, ~np.isfinite(values))
     if any(map(_CLOCK.fullmatch, head)):
         return Times(np.round(values * SECOND).astype(np.int64), "times of day")
-    return _from_numbers(values, key.name)
+    return _from_numbers(values, key)
 
 
 def in_repeated_hour(times: Times) -> Flags:
