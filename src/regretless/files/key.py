@@ -91,7 +91,7 @@ def key_text(value: object) -> str:
     if isinstance(value, tuple):
         return " / ".join(map(key_text, value))
     text = "" if value is None or value != value else str(value)
-    return text[:-2] if text.endswith(".0") and text[:-2].lstrip("-").isdecimal() else text
+    return text[:-2] if text.endswith(".0") and text[:-2].removeprefix("-").isdecimal() else text
 
 
 def ranked(values: np.ndarray) -> tuple[np.ndarray, Ints]:

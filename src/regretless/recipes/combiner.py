@@ -408,7 +408,7 @@ class Combiner(Shell):
         if handle is None:
             if not self.open_rounds.records:
                 raise InputError("no forecast waits for an outcome: call predict first")
-            return self.open_rounds.recall(next(iter(self.open_rounds.records)))
+            handle = next(iter(self.open_rounds.records))
         return self.open_rounds.recall(getattr(handle, "id", handle))
 
     def _check_round(self) -> None:

@@ -1,7 +1,7 @@
 """How a learner takes feedback, for one decision or many. It checks all, and only then learns."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from regretless.shell import batches, inputs, steps
 from regretless.shell.backlog import Backlog
 from regretless.shell.decisions import Decision
 from regretless.shell.game import Game
+from regretless.shell.parts import Checkpoint
 
 _ARRAY, _WHOLE = np.ndarray, slice(None)  # quicker as globals than if made in each call
 
@@ -143,6 +144,21 @@ class Answering(Game):
                 self._steps.teach(timing)
         if release:
             backlog.release(keys, position)
+
+    def _look_past_due(self, look: Callable[[], None]) -> None:
+        """Call `look` as if the answers that are due had been taught, and leave them held."""
+        if self._backlog is None or not self._backlog.held:
+            look()
+            return
+        before = Checkpoint(self._state)
+        try:
+            self._catch_up(release=False)
+            look()
+        finally:
+            before.rewind()
+            # The last is the player's, which would overwrite the weights that `look` has left.
+            for resume in self._resumers[:-1]:
+                resume()
 
     def _answer(self, keys: Ints, losses: Any, handles: Any = None) -> None:
         opened, backlog, seen = self.open_rounds, self._backlog, self.player.seen

@@ -10,7 +10,6 @@ from regretless.base.arrays import Floats
 from regretless.base.errors import InputError
 from regretless.base.jit import call
 from regretless.shell.answers import Answering
-from regretless.shell.parts import Checkpoint
 from regretless.shell.player import preview_each
 
 _NO_FEATURES = "a context needs a learner with features: auto(..., features=)"
@@ -29,15 +28,9 @@ class Featured(Answering):
         return weights[0] if is_single(context) else weights
 
     def _preview_each(self, contexts: Floats) -> Floats:
-        """After the answers that are due, which stay held."""
         self._check_has_weights()
         weights = np.empty((len(contexts), self._count))
-        before = Checkpoint(self._state if self._backlog and self._backlog.held else ())
-        try:
-            self._catch_up(release=False)
-            call(preview_each, self.player, contexts, weights)
-        finally:
-            before.rewind()
+        self._look_past_due(lambda: call(preview_each, self.player, contexts, weights))
         return weights
 
     def _check_has_weights(self) -> None:

@@ -19,6 +19,7 @@ from regretless.base import checks
 from regretless.base.arrays import Flags, Floats
 from regretless.base.errors import InputError
 from regretless.base.jit import bind, call
+from regretless.files.key import key_text
 from regretless.files.kinds import FLAGS, MISSING_MARKS
 from regretless.files.labels import by_label, unmasked
 from regretless.files.names import quoted, some
@@ -121,8 +122,7 @@ class Features:
 
     def _code(self, j: int, text: str) -> float:
         """17.0 is 17, and letter case is ignored, as each table spells them in its own way."""
-        if text.endswith(".0") and text[:-2].removeprefix("-").isdecimal():
-            text = text[:-2]
+        text = key_text(text)
         if (code := self._codes.get((j, text.lower()))) is None:
             if len(self.categories) >= self.most_categories:
                 return math.nan

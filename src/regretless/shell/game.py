@@ -107,9 +107,8 @@ class Game(Shell):
         self._has_sums = summed or self.limits.per_action
         allowed = (-1e300, 1e300) if summed else (self.limits.low, self.limits.high)
         every_expert = self._full and isinstance(actions, Experts)
-        count = self._loss_count = {"full": actions.dimension, "semi": 0, "bandit": 1}[
-            self.feedback
-        ]
+        count = {"full": actions.dimension, "semi": 0, "bandit": 1}[self.feedback]
+        self._loss_count = count
         terms = steps.Checks(*allowed, self._last_round, count, self._gains, summed, every_expert)
         self._steps = steps.Steps(player, actions, self._full, terms)
         self._inbox = inputs.Inbox(player.seen, actions, None if self._full else round)

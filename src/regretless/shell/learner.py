@@ -18,7 +18,6 @@ from regretless.shell import inputs, queries
 from regretless.shell.decisions import Batch, Decision
 from regretless.shell.game import WHOLE_QUERY
 from regretless.shell.logs import Logging
-from regretless.shell.parts import Checkpoint
 
 Range = tuple[float, float]
 UNIT_RANGE = (0.0, 1.0)
@@ -47,7 +46,7 @@ class Learner(Logging):
         self.lock.acquire()
         try:
             if self.open_rounds.records or not self._full:  # a guard counts the open decisions
-                self._preview()
+                self._look_past_due(self._steps.preview)
             return self._weights_of_present() if self._asks else self._coming.copy()
         finally:
             self.lock.release()
@@ -246,22 +245,6 @@ class Learner(Logging):
         self._check_has_weights()
         weights, present = self._coming.copy(), self.player.coming.available
         return self.actions.restrict(weights, present) if weights[~present].any() else weights
-
-    def _preview(self) -> None:
-        """Propose the coming round after the answers that are due, and leave them held."""
-        if self._backlog is None or not self._backlog.held:
-            self._steps.preview()
-            return
-        before = Checkpoint(self._state)
-        try:
-            self._catch_up(release=False)
-            self._steps.preview()
-        finally:
-            before.rewind()
-            for resume in self._resumers[
-                :-1
-            ]:  # the last is the player's, which would preview again
-                resume()
 
     def _check_available(self, available: Flags) -> None:
         self.actions.check_available(available)

@@ -91,15 +91,11 @@ class Steps(LazyCalls):
         self.preview = later("preview", lambda: bind(preview, player, brief=True))
         self.play = later("play", lambda: tie(play, player))
         self.draw = later("draw", lambda: tie(draw, player, actions.sampler()))
-        self._fragile = later("_fragile", lambda: _fragile_arrays(player).copy)
+        self._fragile = functools.cache(lambda: [] if is_ours(player) else state_arrays(player))
 
     def undone_on_error(self) -> Checkpoint:
         """For several steps in a row, of which only a user's own code can fail one."""
         return Checkpoint(self._fragile())
-
-
-def _fragile_arrays(player: Player) -> list[np.ndarray]:
-    return [] if is_ours(player) else state_arrays(player)
 
 
 def choose(player: Player, checks: Checks, plain: bool) -> int:

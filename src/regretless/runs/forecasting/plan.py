@@ -41,7 +41,6 @@ class Plan:
         plan.refuse_unread_times()
         plan.refuse_repeats()
         plan.refuse_unknown_leads()
-        plan.refuse_spare_issue_times()
         plan.refuse_mixed_periods()
         return plan
 
@@ -138,12 +137,7 @@ class Plan:
                 f"{horizon!r} shows forecasts made several steps ahead, and no column says when. "
                 "Add one and name it with --issued, or give --delay or --block"
             )
-
-    def refuse_spare_issue_times(self) -> None:
-        keys, timing = self.data.table.keys, self.timing
-        if timing.issued or timing.delay or timing.block != 1 or keys.named_time is not None:
-            return
-        for name in keys.labels:
+        for name in keys.labels if keys.named_time is None else ():
             if name not in keys.labelling and _trails(keys, name):
                 raise InputError(
                     f"{name!r} could say when each forecast was made. Give --issued {name} if it "

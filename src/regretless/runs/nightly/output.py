@@ -38,9 +38,8 @@ def extend_output(
         frame = frame.rename({name: earlier.pop(folded(name), name) for name in fresh})
         with malformed(state):
             if last.get("path") == name and checks.whole("rows", last["rows"], 0) <= len(old):
-                old = old[
-                    : last["rows"]
-                ]  # any more are of a run that failed before saving its state
+                # Any more rows are of a run that failed before saving its state.
+                old = old[: last["rows"]]
                 waiting, steps = np.frombuffer(unpacked(last["waiting"]), "<i8").reshape(2, -1)
                 lines = np.arange(len(old))[np.cumsum(steps)]
     _, replaced, returning = np.intersect1d(waiting, ids, return_indices=True)
