@@ -12,6 +12,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+TUTORIALS = [page for page in PAGES if page.parent.name == "tutorials"]
+GUIDES = [page for page in PAGES if page not in TUTORIALS]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^(?:uv run )?regretless (.*)", re.MULTILINE)
 
@@ -29,11 +31,27 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path):
+def runnable(page):
     text = page.read_text("utf-8")
     if "from statsforecast import" in text and not importlib.util.find_spec("statsforecast"):
         pytest.skip("statsforecast is absent: .ci/guides runs this page")
+    return text
+
+
+@pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
+def test_a_tutorial_shows_what_it_prints(page, tmp_path):
+    shown, copy = runnable(page), tmp_path / page.name
+    copy.write_text(shown, "utf-8")
+    subprocess.run([sys.executable, ROOT / "docs" / "run_tutorial.py", copy], check=True)
+    # Figures differ a little between machines and libraries, so only the words must match.
+    printed = copy.read_text("utf-8")
+    assert re.findall("[a-z]+", printed) == re.findall("[a-z]+", shown), "run run_tutorial.py"
+    assert list(tmp_path.glob("*.png"))
+
+
+@pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
+def test_examples_run(page, tmp_path):
+    text = runnable(page)
     script = ["import shlex", "from regretless.cli.main import main as _main"]
     for language, code in BLOCK.findall(text):
         if language == "python":
