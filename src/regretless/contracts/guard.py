@@ -30,6 +30,12 @@ class DecisionGuard(Guarantees, Protocol):
 class InOrderGuard(DecisionGuard, Protocol):
     """The guard of a proposer that `LearnsInOrder`."""
 
+    def enter(self, round: Round, notes: Floats, /) -> None:
+        """Count as open, as `play` would, a decision that another copy of the learner drew.
+
+        On arms, `correct` has just been called for the same query.
+        """
+
     def miss(self, round: Round, notes: Floats, /) -> None:
         """A decision is overdue or has expired. Its feedback may still come."""
 

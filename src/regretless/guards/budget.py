@@ -80,6 +80,9 @@ class BudgetGuard(NamedTuple):
         self.safe.play(round, self.share[0], notes, random)
         return True
 
+    def enter(self, round: Round, notes: Floats) -> None:
+        pass
+
     def charge(self, round: Round, notes: Floats, seen: Floats) -> None:
         # In a restricted round, what was unavailable would seem to have cost nothing.
         if not round.restricted[0] and round.timing[0] != OVERDUE:

@@ -59,6 +59,9 @@ class Exp3Guard(NamedTuple):
         _open(self, round, notes[0] == _FREE)
         return True
 
+    def enter(self, round: Round, notes: Floats) -> None:
+        _open(self, round, notes[0] == _FREE)
+
     def charge(self, round: Round, notes: Floats, seen: Floats) -> None:
         if notes[0] and round.timing[0] != OVERDUE:
             _charge(self, round, (seen[0] - self.low) / self.width)

@@ -34,6 +34,9 @@ class NoGuard(NamedTuple):
     def play(self, round: Round, notes: Floats, random: Random) -> bool:
         return False
 
+    def enter(self, round: Round, notes: Floats) -> None:
+        pass
+
     def charge(self, round: Round, notes: Floats, seen: Floats) -> None:
         pass
 
@@ -78,6 +81,13 @@ class Exploring(NamedTuple):
         drew = self.inner.play(round, notes[: self.start], random)
         _swap(round.weights, notes[self.start + 1 :])
         return drew
+
+    def enter(self, round: Round, notes: Floats) -> None:
+        self.decisions[0] += 1.0
+        if not notes[self.start]:
+            _swap(round.weights, notes[self.start + 1 :])
+            self.inner.enter(round, notes[: self.start])
+            _swap(round.weights, notes[self.start + 1 :])
 
     def charge(self, round: Round, notes: Floats, seen: Floats) -> None:
         if not notes[self.start]:

@@ -61,6 +61,9 @@ class ReserveGuard(NamedTuple):
         copy(self.own.ticket, notes[1:])
         return True
 
+    def enter(self, round: Round, notes: Floats) -> None:
+        pass
+
     def charge(self, round: Round, notes: Floats, seen: Floats) -> None:
         if not (self.handed_over[0] or round.restricted[0]):
             cost = seen[0] if round.size[0] else 0.0

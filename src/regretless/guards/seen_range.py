@@ -36,6 +36,9 @@ class SeenRange(NamedTuple):
     def play(self, round: Round, notes: Floats, random: Random) -> bool:
         return self.inner.play(round, notes, random)
 
+    def enter(self, round: Round, notes: Floats) -> None:
+        self.inner.enter(round, notes)
+
     def charge(self, round: Round, notes: Floats, seen: Floats) -> None:
         low, high = self.ends[0], self.ends[1]
         for place in range(round.size[0]):
