@@ -126,6 +126,34 @@ def test_a_log_with_rows_left_out_gives_no_interval():
     assert (estimate.lower, estimate.upper) == (0, 1)
 
 
+def test_empty_and_repeated_rows_are_set_aside():
+    source = rl.Exp3(3, seed=0)
+    batch, losses = source.choose_many(300), np.arange(300) % 7 / 7
+    log = source.to_log(batch, np.where(np.arange(300) < 100, np.nan, losses))
+    policy = np.random.default_rng(0).dirichlet([1, 1, 1], 300)
+    found = rl.evaluate(pl.concat([log, log]), np.tile(policy, (2, 1)))
+    assert found.to_frame().equals(rl.evaluate(log[100:], policy[100:]).to_frame())
+    assert "200 rows with no loss" in found.notes[0] and "200 rows that the log" in found.notes[1]
+    with pytest.raises(rl.InputError, match="no row of the log has a loss"):
+        rl.evaluate(log[:100], 0)
+
+
+def test_the_log_of_an_action_set_is_refused():
+    source = rl.auto(rl.Subsets(4, 2), "semi", seed=0)
+    log = source.to_log(source.choose_many(20), np.ones((20, 2)))
+    with pytest.raises(rl.InputError, match="log of an action set"):
+        rl.evaluate(log, 0)
+
+
+@pytest.mark.parametrize("method", ["ips", "snips", "dr"])
+def test_an_estimate_keeps_to_the_range(method):
+    for seed in range(30):
+        log = logged((0.1, 0.8, 0.1), 30, seed)
+        for arm in {*log["action"]}:
+            found = rl.evaluate(log, arm, method, loss_range=(0, 1))
+            assert 0 <= found.lower <= found.value <= found.upper <= 1
+
+
 def test_a_pandas_policy_is_matched_by_its_index():
     log = pd.DataFrame(logged().to_dicts())[500:]
     arms = pd.Series(np.random.default_rng(1).integers(3, size=1500), log.index)

@@ -1,26 +1,28 @@
 """A log of decisions: a row for each choice made, with its probability and its loss or gain."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypedDict, Unpack
 
 import numpy as np
 
-from regretless.base.arrays import Floats, Ints
+from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.checks import LARGEST_LOSS
 from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
+from regretless.files import log_order
 from regretless.files.columns import Columns
 from regretless.files.frames import as_table, open_columns
-from regretless.files.key import Key
+from regretless.files.key import Key, count_distinct, joined, ranked
 from regretless.files.kinds import DATE, NUMBER
+from regretless.files.log_arms import alike, index_of, numbered_arms, spellings
+from regretless.files.log_ids import are_own
 from regretless.files.names import folded, locate, quoted, some
 from regretless.files.table import Table
-from regretless.files.times import read_times
-from regretless.files.vocabulary import LOG_COLUMNS, is_unnamed
+from regretless.files.vocabulary import ARM_PROBABILITY, LOG_COLUMNS, TEST_COLUMNS, is_unnamed
 
-_MOST_LISTED = 100  # arms in a message
+ROUNDING = 1e-3  # of a sum of probabilities that were written with few digits
 
 
 class LogColumns(TypedDict, total=False):
@@ -47,7 +49,12 @@ class Log:
         return "gain" if "gain" in self.places else "loss"
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        return self.given.table.notes
+
+    @property
     def outcomes(self) -> Floats:
+        """NaN where one is empty."""
         return np.array(self.table.values[:, 0], np.float64)
 
     @property
@@ -56,53 +63,159 @@ class Log:
             raise _lacks(self.given, "probability")
         return np.array(self.table.values[:, 1], np.float64)
 
+    def keeping(self, kept: Flags, why_not: str) -> "Log":
+        """These rows, with a note on the others. Messages still number them as they were given."""
+        if kept.all():
+            return self
+        rows, given, others = np.flatnonzero(kept), self.given, int((~kept).sum())
+        note = f"Set aside {others:,} row{'s' * (others > 1)} {why_not}."
+        columns = replace(
+            given,
+            table=given.table.take(rows).noting(note),
+            kinds=given.kinds[rows],
+            cells=lambda at: given.cells(at)[rows],
+        )
+        return Log(columns, self.places, self.table.take(rows))
+
+    # The other columns.
+
     @cached_property
-    def _dated(self) -> list[int]:
-        return np.flatnonzero((self.given.kinds == DATE).all(axis=0)).tolist()
+    def arm_probabilities(self) -> dict[str, int]:
+        """The place of each arm's column `probability_NAME`, by that name.
+
+        One that names no logged action is an arm's if the probabilities fall short of 1 without it.
+        """
+        found = {
+            match[1].strip(): at
+            for at, name in enumerate(self.given.names)
+            if (match := ARM_PROBABILITY.fullmatch(name)) and at not in self.places.values()
+        }
+        if not found:
+            return {}
+        names = [*found]
+        indices = {index_of(text, 0, names) for text in self.choices[0]}
+        taken = {name: at for i, (name, at) in enumerate(found.items()) if i in indices}
+        if len(taken) in (0, len(found)):
+            return taken
+        sums = np.nansum(self.given.table.values[:, [*taken.values()]], axis=1)
+        return found if (sums < 1 - 1e-12).any() and self._total_one(found) else taken
+
+    def _total_one(self, places: dict[str, int]) -> bool:
+        sums = np.nansum(self.given.table.values[:, [*places.values()]], axis=1)
+        return bool((sums < 1 + ROUNDING * len(places)).all())
+
+    @property
+    def _others(self) -> list[int]:
+        taken = {*self.places.values(), *self.arm_probabilities.values()}
+        return [at for at in range(len(self.given.names)) if at not in taken]
 
     @property
     def spare(self) -> list[int]:
         """The columns that could be features."""
-        taken, names = {*self.places.values(), *self.given.index, *self._dated}, self.given.names
-        return [at for at, name in enumerate(names) if not (at in taken or is_unnamed(name))]
+        given = self.given
+        named = (
+            at for at in self._others if not (at in given.index or is_unnamed(given.names[at]))
+        )
+        return [at for at in named if not (given.kinds[:, at] == DATE).all()]
 
-    def order(self) -> Ints:
-        """The rows oldest first if a column of dates shows that, and otherwise as given.
-
-        Of several such columns, the one that is most nearly in order is taken for the decisions'.
-        """
-        read = (read_times(self._key(at)) for at in self._dated)
-        dates = [
-            times.ticks
-            for times in read
-            if times is not None and times.dated and times.other is None
-        ]
-        if not dates:
-            return np.arange(len(self))
-        ticks = max(dates, key=lambda ticks: abs(np.sign(np.diff(ticks)).sum()))
-        return np.argsort(ticks, kind="stable")
+    # Ids and order.
 
     def decisions(self) -> Ints | None:
-        """A code for each row, which the rows of one decision share."""
-        return self._key(self.places["id"]).codes if "id" in self.places else None
+        """A code for each row, which the rows of one decision share. They sort as the ids do."""
+        if (at := self.places.get("id")) is None:
+            return None
+        values = self.given.table.values[:, at]
+        exact = (self.given.kinds[:, at] == NUMBER).all() and (np.abs(values) < 2**53).all()
+        return ranked(values)[1] if exact else Key("", self.given.cells(at)).codes
 
-    def _key(self, at: int) -> Key:
-        return Key(self.given.names[at], self.given.cells(at))
+    @cached_property
+    def own_ids(self) -> Ints:
+        """Each row's id if `to_log` made it, or else 0. Another system's may be a user's."""
+        if (at := self.places.get("id")) is None:
+            return np.zeros(len(self), np.int64)
+        values = self.given.table.values[:, at]
+        ids = np.where(are_own(values), values, 0).astype(np.int64)
+        rounded = ids.any() and not (ids % 10).any()  # as a spreadsheet does to 16 digits
+        return 0 * ids if rounded and _repeats(ranked(ids)[1], self.choices[1]) else ids
+
+    @cached_property
+    def repeated(self) -> Flags:
+        """The copies of a row that `to_log` made, but for the last one that has an outcome."""
+        ids = self.own_ids
+        if not ids.any() or (np.diff(ids) > 0).all():
+            return np.zeros(len(self), bool)
+        pairs = joined(ranked(ids)[1], self.choices[1])
+        order = np.lexsort((~np.isnan(self.outcomes), pairs))
+        copies = ids > 0
+        copies[order[np.append(np.diff(pairs[order]) != 0, True)]] = False
+        return copies
+
+    def without_repeats(self) -> "Log":
+        return self.keeping(~self.repeated, "that the log repeats")
+
+    def check_one_arm_each(self, command: str) -> None:
+        """Refuse the log of an action set, whose rows are the items or edges of decisions."""
+        ids, actions = self.own_ids, self.choices[1]
+        own = ids > 0
+        if (np.diff(ids[own]) > 0).all():
+            return
+        decisions = ranked(ids[own])[1]
+        if count_distinct(decisions, actions[own]) > decisions.max() + 1:
+            raise InputError(
+                f"{command} is for a choice of one arm, and this is the log of an action set: "
+                "one id has several actions"
+            )
+
+    @cached_property
+    def ranks(self) -> list[Ints]:
+        """What the log shows of the decisions' order: ranks by time, and then by id."""
+        given = self.given
+        by_time = log_order.time_ranks(given, self._others)
+        ranks = [] if by_time is None else [by_time]
+        if self.own_ids.any():
+            ids = np.nan_to_num(given.table.values[:, self.places["id"]]).astype(np.int64)
+            ranks.append(log_order.own_id_ranks(ids))
+        elif (codes := self.decisions()) is not None and not _repeats(codes, self.choices[1]):
+            ranks.append(codes)  # ids that repeat with one action are users', and show no order
+        return ranks
+
+    def order(self) -> Ints:
+        """The rows oldest first. Where that is not known, how they were stored does not matter."""
+        content = {role: self.places[role] for role in ("action", self.noun)}
+        content |= {f"{self.given.names[at]} feature": at for at in self.spare}
+        return log_order.in_order(self.ranks, self.given, content)
+
+    # Actions.
 
     @cached_property
     def choices(self) -> tuple[list[str], Ints]:
-        """The actions that it has, as text, and each row's place among them."""
+        """The actions as the log spells them, and each row's place among those."""
         at = self.places["action"]
-        kinds = self.given.kinds[:, at]
-        key = self._key(at)
-        padded = any(text.startswith("0") and text != "0" for text in key.texts())  # as 007 is
-        if (kinds == NUMBER).all() and not padded:
-            key = Key(key.name, self.given.table.values[:, at])  # so that 1.0 and 1,0 are 1
-        texts = [text.strip() for text in key.texts()]
+        texts, codes = spellings(self.given, at)
         if "" in texts:
-            row = int((key.codes == texts.index("")).argmax())
+            row = int((codes == texts.index("")).argmax())
             raise InputError(f"{self.given.table.where(row, at)}: the action is missing")
-        return texts, key.codes
+        return texts, codes
+
+    def arms(self) -> list[str]:
+        """The arms that the log took, each once.
+
+        Spellings such as `a` and `A` are one arm, unless the log shows otherwise: `to_log` wrote
+        them, or they were taken too often for that. One arm's rows have Σ 1/probability ≈ all rows.
+        """
+        texts, codes = self.choices
+        groups: dict[str, list[int]] = {}
+        for place, text in enumerate(texts):
+            groups.setdefault(alike(text), []).append(place)
+        if len(groups) == len(texts) or self.own_ids.all():
+            return [*dict.fromkeys(texts)]
+        counts, arms = np.bincount(codes), []
+        weights = 1 / self.probabilities if "probability" in self.places else np.zeros(len(self))
+        shares = np.bincount(codes, weights) / len(self)
+        for group in groups.values():
+            apart = shares[group].sum() > 1.5 and shares[group].min() > 0.5
+            arms += group if apart else [max(group, key=counts.__getitem__)]
+        return [*dict.fromkeys(texts[place] for place in arms)]
 
     def actions(self, count: int, names: Sequence[str] | None) -> Ints:
         """Each row's coordinate, by its name or its index."""
@@ -113,7 +226,7 @@ class Log:
             where = self.given.table.where(int((codes == place).argmax()), self.places["action"])
             known = some(names) if names else f"0 to {count - 1:,}, and have no names"
             advice = "If it is no longer used, leave its rows out"
-            if not names and (arms := _numbered_arms(texts, count)):
+            if not names and (arms := numbered_arms(texts, count)):
                 advice = f"If the log numbers them otherwise, list them with --arms {arms} (arms=)"
             raise InputError(
                 f"{where}: {quoted(texts[place])} is no choice; they are {known}. {advice}"
@@ -121,27 +234,8 @@ class Log:
         return np.array(indices, np.int64)[codes]
 
 
-def _numbered_arms(texts: Sequence[str], count: int) -> str | None:
-    """The likely list of `count` arms, for a log whose numbers do not count from 0."""
-    if not all(map(str.isdecimal, texts)) or len(texts) > count:
-        return None
-    arms = sorted(texts, key=int)
-    if len(arms) < count:  # some were never taken
-        if not 1 <= int(arms[0]) <= int(arms[-1]) <= count:
-            return None
-        arms = [*map(str, range(1, count + 1))]
-    return ",".join(arms) if count <= _MOST_LISTED else f"{arms[0]},{arms[1]},... in full"
-
-
-def index_of(text: str, count: int, names: Sequence[str] | None) -> int | None:
-    """A name in any letter case, or an index unless some names are numbers themselves."""
-    if names and text in names:
-        return names.index(text)
-    near = [i for i, name in enumerate(names or ()) if folded(name) == folded(text)]
-    if len(near) == 1:
-        return near[0]
-    counted = text.isdecimal() and int(text) < count and not any(map(str.isdecimal, names or ()))
-    return int(text) if counted else None
+def _repeats(decisions: Ints, actions: Ints) -> bool:
+    return count_distinct(decisions, actions) < len(actions)
 
 
 def read_log(log: UserInput, **named: Unpack[LogColumns]) -> Log:
@@ -160,6 +254,7 @@ def read_log(log: UserInput, **named: Unpack[LogColumns]) -> Log:
         settled = role in asked or (role in ("loss", "gain") and asked.keys() & {"loss", "gain"})
         if not settled and (found := [title for title in usual if title in titles]):
             places[role] = locate(found[:1], given.names, source, "column")[0]
+    given = _with_test_columns(given, places)
     if "action" not in places:
         raise _lacks(given, "action")
     if ("loss" in places) == ("gain" in places):
@@ -173,6 +268,22 @@ def read_log(log: UserInput, **named: Unpack[LogColumns]) -> Log:
     return found_log
 
 
+def _with_test_columns(given: Columns, places: dict[str, int]) -> Columns:
+    """Fill in the `places` that are lacking, by the names that A/B tools use, and note each."""
+    for roles in ["action"], ["loss", "gain"]:
+        found = [
+            (role, at)
+            for at, name in enumerate(given.names)
+            for role in roles
+            if folded(name) in TEST_COLUMNS[role] and at not in places.values()
+        ]
+        if len(found) == 1 and places.keys().isdisjoint(roles):
+            role, places[role] = found[0]
+            note = f"Took {given.names[places[role]]!r} for the {role}."
+            given = replace(given, table=given.table.noting(note))
+    return given
+
+
 def _lacks(given: Columns, *roles: str) -> InputError:
     options = " or ".join(f"{role}= (--{role})" for role in roles)
     return InputError(
@@ -182,12 +293,9 @@ def _lacks(given: Columns, *roles: str) -> InputError:
 
 
 def _check(log: Log) -> None:
-    if len(bad := np.flatnonzero(~(np.abs(outcomes := log.outcomes) <= LARGEST_LOSS))):
-        cause = "missing" if np.isnan(outcomes[bad[0]]) else f"{outcomes[bad[0]]:g}"
-        raise InputError(
-            f"{log.table.where(int(bad[0]), 0)}: the {log.noun} is {cause}. Fill in what no "
-            "feedback means, or leave the row out"
-        )
+    if len(bad := np.flatnonzero(np.abs(outcomes := log.outcomes) > LARGEST_LOSS)):
+        where = log.table.where(int(bad[0]), 0)
+        raise InputError(f"{where}: the {log.noun} is {outcomes[bad[0]]:g}")
     if "probability" in log.places:
         chances = log.probabilities
         if len(bad := np.flatnonzero(~((chances >= 1e-100) & (chances <= 1 + 1e-6)))):

@@ -110,6 +110,14 @@ LOG_COLUMNS = {
     "probability": ("probability", "propensity", "propensity score", "pscore", "prob"),
     "id": ("id",),
 }
+#: As A/B tools name them. One of these counts only if it stands alone, with none of those above.
+TEST_COLUMNS = {
+    "action": ("variant", "variation", "group", "test group", "treatment", "bucket", "version"),
+    "loss": ("latency", "error", "failed", "bounced", "churned"),
+    "gain": ("converted", "conversion", "clicked", "click", "purchased", "success", "revenue"),
+}
+#: A column with one arm's probability in every row. This matches the name as it was given.
+ARM_PROBABILITY = re.compile(r"(?is)\s*probability[_ ](.+)")
 
 
 @functools.lru_cache(1024)  # several rules ask about each name

@@ -1,7 +1,6 @@
 """Decisions as the caller sees them, and the ids under which they wait for feedback."""
 
 import numbers
-import secrets
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from regretless.base import checks
 from regretless.base.arrays import Floats, Ints
 from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
+from regretless.files.log_ids import new_offset
 from regretless.files.state import packed, unpacked
 from regretless.games.round import ForecastRound, Round
 from regretless.shell.open_rounds import OpenRounds
@@ -19,7 +19,6 @@ from regretless.shell.transaction import Rewind
 
 MOST_OPEN, MOST_OPEN_BYTES = 1_000_000, 1 << 30
 _MOST_LISTED = 100  # more open decisions than this are saved as packed columns
-_ID_BITS = 52  # so an id survives JSON, JavaScript and a column of floats
 
 
 class RoundLayout(NamedTuple):
@@ -165,7 +164,7 @@ class OpenDecisions(OpenRounds[Round]):
 
     def _start_ids(self, inherited: dict[int, int]) -> None:
         """`inherited` has the id of each key that is open now, which stays as it is."""
-        self.offset, self._first_own = secrets.randbits(_ID_BITS), self.next_id
+        self.offset, self._first_own = new_offset(), self.next_id
         self.layout = self.layout._replace(offset=self.offset)
         self._ids, self._keys = inherited, {id: key for key, id in inherited.items()}
 

@@ -21,7 +21,7 @@ import numpy as np
 
 from regretless.base import checks
 from regretless.base.arrays import Flags, Floats
-from regretless.base.containers import UserInput
+from regretless.base.containers import UserInput, shape_of
 from regretless.base.errors import InputError
 from regretless.base.random import seeded
 from regretless.contracts.abilities import Grows, LearnsFromLogs, can
@@ -38,6 +38,7 @@ from regretless.shell.decisions import Batch, Decision, OpenDecisions
 from regretless.shell.delivery import Delivery, Immediate, InOrder
 from regretless.shell.engine import Engine, Record
 from regretless.shell.guarantee import guarantee_of, scope_of
+from regretless.shell.learnt import LearntIds
 from regretless.shell.newcomers import cannot_grow, with_newcomer
 from regretless.shell.player import Turn, new_player, turn_for
 from regretless.shell.problem import Problem
@@ -119,6 +120,7 @@ class Learner(Saveable, StatesBound):
             features=features.count if features else 0,
         )
         self._random = seeded(seed)
+        self._learnt = LearntIds()  # from logs
         if actions.trips and not (takes_trips and feedback != "full"):
             raise InputError(
                 "a network with no source and target is for auto with semi or bandit feedback; "
@@ -410,20 +412,22 @@ class Learner(Saveable, StatesBound):
         if (room := features.room_needed()) != features.room:
             self._grow({"room": room})
 
-    def to_log(self, decisions: UserInput, losses: UserInput = None) -> "polars.DataFrame":
+    def to_log(
+        self, decisions: UserInput, losses: UserInput = None, *, all_probabilities: bool = False
+    ) -> "polars.DataFrame":
         """A table of decisions, with `id`, `action`, `probability`, the loss and the features.
 
         `decisions` is a batch, or a list of decisions or of open ones' ids. `losses` is what
-        `update_many` would take for them. An action of several coordinates has a row for each.
+        `update_many` would take for them, with None or NaN for no answer. An action of several
+        coordinates has a row for each. `all_probabilities` adds `probability_NAME` for each arm.
         """
         if self.feedback == "full":
             raise InputError("a log is for semi or bandit feedback; full feedback is a whole table")
         with self.lock:
             opened = self.engine.open_rounds
             ids, rounds = opened.rounds_of(decisions, self.recipe.exact_probabilities)
-            return logs.log_of(
-                self.problem, self.names, self._answers, self.features, ids, rounds, losses
-            )
+            parts = self.problem, self.names, self._answers, self.features
+            return logs.log_of(*parts, ids, rounds, losses, all_probabilities)
 
     def learn_from(self, log: UserInput, **columns: "Unpack[LogColumns]") -> None:
         """Learn from decisions that were made elsewhere, or refuse them all.
@@ -431,13 +435,21 @@ class Learner(Saveable, StatesBound):
         `log` is a table as `to_log` writes it, or a file's path. `action=`, `loss=`, `gain=` and
         `probability=` name its columns, if it has others. `rounds` and `bound` are about the
         learner's own decisions, and do not change.
+
+        A row that `to_log` made counts once, however often it is given. One with no outcome is
+        set aside.
         """
         from regretless.files.logs import read_log
 
         if not can(self.recipe.policy, LearnsFromLogs) or self.feedback == "full":
             raise InputError("learn_from is for auto with semi or bandit feedback")
+        if shape_of(log) is not None and not len(log):  # as a service's log is at first
+            return
         table = read_log(log, **columns)
         with self.lock, self.transaction(closing=()):
+            if not len(table := logs.unlearnt(table, self.problem, self._learnt)):
+                return
+            self._learnt = self._learnt.including(table.own_ids[table.own_ids > 0])
             actions, losses, edges, first_rows = logs.decisions_in(table, self.problem, self.names)
             contexts = self.contexts_of(self.features and table, len(table))[first_rows]
             self.delivery.catch_up()
@@ -577,6 +589,7 @@ class Learner(Saveable, StatesBound):
             "removed": np.flatnonzero(~self._queries.present).tolist(),
             "backlog": self.delivery.describe(),
             **({"features": self.features.describe()} if self.features else {}),
+            **({"learnt": self._learnt.describe()} if len(self._learnt.edges) else {}),
         }
 
     def _take_record(self, record: Record) -> None:
@@ -585,6 +598,7 @@ class Learner(Saveable, StatesBound):
         self.name, self.names = str(record["name"]), saved_names(record, self.names, dimension)
         self._count_gains(record["gains"])
         self.delivery.restore(record["backlog"])
+        self._learnt = LearntIds.restored(record.get("learnt"))
         if self.features is not None:
             self.features.restore(record["features"])
         if record["removed"] or self._queries.always_limited:

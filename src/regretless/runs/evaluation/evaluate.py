@@ -59,8 +59,10 @@ def evaluate(
     if method != "dr" and (features is not None or len(categories)):
         raise InputError("features and categories are for the method dr")
     read = read_log(log, **columns)
-    logged, outcomes = read.probabilities, read.outcomes
+    read.check_one_arm_each("evaluate")
     target = read_target(read, aligned_with_log(log, policy), arms)
+    read, target = _answered(read, target)
+    logged, outcomes = read.probabilities, read.outcomes
     ends, notes = _range(read, loss_range)
     if isinstance(policy, StatesBound):
         notes.append("It holds if the learner has not learnt from these rows.")
@@ -75,12 +77,15 @@ def evaluate(
     if weights.any():
         total = float(weights @ outcomes)
         estimates = {"ips": total / len(read), "snips": total / float(weights.sum())}
+        if loss_range is not None:  # a mean of weighted outcomes can lie outside their range
+            estimates["ips"] = float(np.clip(estimates["ips"], *ends))
         if method == "dr":
             from regretless.runs.evaluation.forecasts import forecasts
 
             used, categories = _features(read, policy, features, categories)
             taken, direct = forecasts(read, known, used, categories, ends)
-            estimates["dr"] = float(np.mean(direct + weights * (outcomes - taken))) / share
+            corrected = np.mean(direct + weights * (outcomes - taken)) / share
+            estimates["dr"] = float(np.clip(corrected, *ends))
             notes.append(f"The outcomes are forecast from {some(used) if used else _ARM_ALONE}.")
     value, (lower, upper) = estimates.get(method, math.nan), ends
     warnings, size = _untried_arms(target, never), 0.0
@@ -110,8 +115,17 @@ def evaluate(
         logged=float(outcomes.mean()),
         estimates=estimates,
         warnings=warnings,
-        notes=[*read.given.table.notes, *notes],
+        notes=[*read.notes, *notes],
     )
+
+
+def _answered(log: Log, target: Target) -> tuple[Log, Target]:
+    """Without the decisions that have no outcome, and those that the log repeats."""
+    answered = ~np.isnan(log.outcomes)
+    if not answered.any():
+        raise InputError(f"no row of {log.table.source or 'the log'} has a {log.noun}")
+    log, target = log.keeping(answered, f"with no {log.noun}"), target.keeping(answered)
+    return log.without_repeats(), target.keeping(~log.repeated)
 
 
 def _range(log: Log, declared: tuple[float, float] | None) -> tuple[Floats, list[str]]:

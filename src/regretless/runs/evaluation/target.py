@@ -5,23 +5,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.base.arrays import Floats, Ints
+from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.containers import UserInput, as_array, is_frame, is_pandas
 from regretless.base.errors import InputError
 from regretless.files.frames import as_table
 from regretless.files.labels import by_label
-from regretless.files.logs import Log, index_of
+from regretless.files.log_arms import alike, index_of
+from regretless.files.logs import ROUNDING, Log
 from regretless.files.names import folded, some
 from regretless.files.table import Table
 from regretless.shell.bounds import StatesBound
-
-_ROUNDING = 1e-3  # of a sum of probabilities that were written with few digits
 
 
 class Target(NamedTuple):
     names: Sequence[str]  # of the arms
     actions: Ints  # the arm that each row of the log took
     chances: Floats  # (1 or rows, arms) the policy's probability of each arm
+
+    def keeping(self, kept: Flags) -> "Target":
+        chances = self.chances if len(self.chances) == 1 else self.chances[kept]
+        return Target(self.names, self.actions[kept], chances)
 
 
 def aligned_with_log(log: UserInput, policy: UserInput) -> UserInput:
@@ -50,7 +53,7 @@ def read_target(log: Log, policy: UserInput, arms: Sequence[str] | None) -> Targ
     if isinstance(policy, str) or not np.iterable(policy):
         if not isinstance(policy, str | int | np.integer):
             raise InputError(f"a policy is an arm, probabilities or a learner, not {policy!r}")
-        if policy == "uniform" and policy not in (known := names or _arms_in(log)):
+        if policy == "uniform" and policy not in (known := names or log.arms()):
             return _by_name(log, known, np.full((1, len(known)), 1 / len(known)), names)
         return _by_name(log, [str(policy)], np.ones((1, 1)), names)
     if (labelled := by_label(policy, names)) is not None:
@@ -69,7 +72,7 @@ def _of_learner(log: Log, learner: UserInput, arms: Sequence[str] | None) -> Tar
     chances = learner.weights_given(log) if learner.features else learner.weights()[None]
     if not (own := learner.names):
         return _by_position(log, chances, arms)
-    others = [a for a in _arms_in(log) if not a.isdecimal() and index_of(a, len(own), own) is None]
+    others = [arm for arm in _unnamed(log, own) if not alike(arm).isdecimal()]
     return _by_position(log, np.pad(chances, [(0, 0), (0, len(others))]), [*own, *others])
 
 
@@ -77,7 +80,7 @@ def _of_columns(log: Log, frame: UserInput, arms: Sequence[str] | None) -> Targe
     """A column of probabilities for each arm: by name if any is named after one, else in order."""
     if not isinstance(frame, Table):
         frame = as_table(frame, [*map(str, frame.columns)], time=(), series=())
-    known, chances = {*map(folded, arms or _arms_in(log))}, _checked(frame.values, log)
+    known, chances = {*map(folded, arms or log.arms())}, _checked(frame.values, log)
     if any(folded(name) in known or name.isdecimal() for name in frame.names):
         return _by_name(log, frame.names, chances, arms)
     return _by_position(log, chances, arms)
@@ -87,25 +90,35 @@ def _by_position(log: Log, chances: Floats, arms: Sequence[str] | None) -> Targe
     count = chances.shape[1]
     if arms and len(arms) != count:
         raise InputError(f"there are {len(arms):,} arms, and the policy has {count:,}")
-    if not arms and not all(map(str.isdecimal, log.choices[0])):
+    if not arms and not all(_numbered(log)):
         raise _needs_order(log)
     return Target(arms or [*map(str, range(count))], log.actions(count, arms), chances)
 
 
 def _by_name(log: Log, labels: Sequence[str], given: Floats, arms: Sequence[str] | None) -> Target:
     """The arms are those listed, or else all that the log or the policy has."""
-    if not arms and all(map(str.isdecimal, labels)) and not any(map(str.isdecimal, log.choices[0])):
+    if not arms and all(map(str.isdecimal, labels)) and not any(_numbered(log)):
         raise _needs_order(log)
     if not arms:
-        _refuse_respelt(_arms_in(log))
-    own = {*map(folded, labels)}
-    names = list(arms or [*labels, *(name for name in _arms_in(log) if folded(name) not in own)])
+        _refuse_respelt(log.arms())
+    names = list(arms or [*labels, *_unnamed(log, labels)])
     chances = np.zeros((len(given), len(names)))
     for label, column in zip(labels, given.T, strict=True):
         if (arm := index_of(label, len(names), names)) is None:
             raise InputError(f"the policy's {label!r} is none of the arms {some(names)}")
         chances[:, arm] += column
     return Target(names, log.actions(len(names), names), chances)
+
+
+def _numbered(log: Log) -> list[bool]:
+    return [alike(text).isdecimal() for text in log.choices[0]]
+
+
+def _unnamed(log: Log, names: Sequence[str]) -> list[str]:
+    """The log's arms that none of these names stands for."""
+    arms = log.arms()
+    named = {index_of(name, 0, arms) for name in names}
+    return [arm for place, arm in enumerate(arms) if place not in named]
 
 
 def _refuse_respelt(arms: list[str]) -> None:
@@ -125,11 +138,6 @@ def _needs_order(log: Log) -> InputError:
     )
 
 
-def _arms_in(log: Log) -> list[str]:
-    """The arms that the log took, each once, whatever its letter case."""
-    return [*{folded(text): text for text in log.choices[0]}.values()]
-
-
 def _checked(values: np.ndarray, log: Log) -> Floats:
     chances = np.atleast_2d(values)
     if chances.dtype.kind not in "fiub" or chances.ndim > 2 or len(chances) not in (1, len(log)):
@@ -138,7 +146,7 @@ def _checked(values: np.ndarray, log: Log) -> Floats:
             f"{len(log):,} rows, not {values.dtype} of the shape {values.shape}"
         )
     sums = chances.sum(axis=1, dtype=np.float64)
-    if len(bad := np.flatnonzero(~(abs(sums - 1) <= _ROUNDING) | (chances < 0).any(axis=1))):
+    if len(bad := np.flatnonzero(~(abs(sums - 1) <= ROUNDING) | (chances < 0).any(axis=1))):
         where = f"row {bad[0] + 1:,} of the policy" if len(chances) > 1 else "the policy"
         raise InputError(
             f"{where} must have probabilities of at least 0 that total 1, not {sums[bad[0]]:g}"
