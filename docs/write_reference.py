@@ -34,9 +34,9 @@ SECTIONS = {
 #: The methods and properties to list. Others are in the guides, or are not meant for users.
 MEMBERS = {
     "Learner": """weights weights_given choose choose_many update update_many expire open_decisions
-        add remove rounds bound bound_basis guarantee to_log learn_from reseed save""",
+        add remove rounds bound bound_basis guarantee to_log learn_from prepare reseed save""",
     "Decision": "name names probabilities",
-    "Combiner": "predict predict_quantiles update expire open_forecasts add weights",
+    "Combiner": "predict predict_quantiles update expire open_forecasts add weights prepare",
     "Run": "history",
 }
 #: Classes that users are handed, and do not make.

@@ -54,6 +54,7 @@ def latency(server: Server) -> float:
 def main() -> None:
     servers = {name: start_server(name) for name in DELAYS}
     learner = rl.auto(list(servers), feedback="bandit", seed=0)
+    learner.prepare()  # or the first requests would wait for the compiler
 
     def request(_: int) -> str:
         decision = learner.choose()

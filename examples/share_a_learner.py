@@ -27,7 +27,7 @@ def clicked(visitor, article, rng):
 
 def work(state, log, seed):
     rng, learner = np.random.default_rng(seed), rl.load(state)
-    learner.reseed(seed)  # or every copy would make the same draws
+    learner.prepare()
     decisions, clicks = [], []
     for _ in range(VISITORS):
         visitor = {"age": rng.uniform(15, 70), "device": rng.choice(["phone", "desk"])}

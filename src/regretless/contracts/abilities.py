@@ -32,6 +32,12 @@ class Resumes(Protocol):
 
 
 @runtime_checkable
+class CompilesAhead(Protocol):
+    def compile_ahead(self) -> None:
+        """For `prepare()`: `bind` any compiled code that it calls from Python only now and then."""
+
+
+@runtime_checkable
 class Grows(Protocol):
     def admit(self, old: Self, /) -> None:
         """Set up the last coordinate, which is new. The other ones were copied from `old`."""

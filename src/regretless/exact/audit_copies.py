@@ -26,9 +26,12 @@ _NEGLIGIBLE = 1e-13  # a weight too small to steer a draw to, or to matter
 
 def twin_of(learner: Original) -> Original:
     try:
-        return copy.deepcopy(learner)
+        twin = copy.deepcopy(learner)
     except (TypeError, copy.Error, pickle.PicklingError) as error:
         raise InputError(f"audit needs a learner that copy.deepcopy can copy: {error}") from error
+    if isinstance(twin, Learner) and not twin.engine.seeded:
+        twin.reseed(0)  # or each copy would get random numbers of its own, and none would be equal
+    return twin
 
 
 def _packed(player: Player) -> tuple[Player, np.ndarray]:

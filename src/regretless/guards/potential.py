@@ -15,7 +15,7 @@ import numpy as np
 from regretless.base import checks
 from regretless.base.arrays import Floats, State
 from regretless.base.errors import InputError
-from regretless.base.jit import call, jit, kernel
+from regretless.base.jit import bind, call, jit, kernel
 from regretless.base.numerics import distance, dot_above, smallest
 from regretless.base.random import Random
 from regretless.contracts.guarantee import EVERY_RUN, Guarantee, History
@@ -105,6 +105,10 @@ class PotentialGuard(NamedTuple):
             call(instances.give_back, self.pool, notes[_INSTANCE:], self.losses)
         if notes[_COUNT] != len(self.losses):
             cover(self, 0.0)
+
+    def compile_ahead(self) -> None:
+        bind(instances.give_back, self.pool, self.losses, self.losses)
+        bind(_look_ahead, self, 0.0, 0.0)
 
     def guarantee(self, history: History) -> Guarantee:
         value, safe = self.budget + self.extra_budget[0] + self.pool.bound(), self.safe

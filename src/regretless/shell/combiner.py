@@ -22,6 +22,7 @@ from regretless.shell.forecasts import Forecast, Quantiles
 from regretless.shell.inputs import ValuePerChoice, outcome_of
 from regretless.shell.levels import by_level
 from regretless.shell.newcomers import with_newcomer
+from regretless.shell.preparing import prepare_combiner
 from regretless.shell.saving import Saveable, saved_names
 
 _ARRAY, _WHOLE = np.ndarray, slice(None)  # quicker as globals than if made in each call
@@ -246,6 +247,11 @@ class Combining(Saveable, StatesBound):
                 self.names = rule.experts.names
                 engine.admit(rule)
             return self.experts - 1
+
+    def prepare(self) -> None:
+        """Compile now all that its calls can need, so that none pauses later. Nothing changes."""
+        with self.engine.lock:
+            prepare_combiner(self)
 
     def snapshot(self) -> Record:
         with self.engine.lock:

@@ -46,6 +46,7 @@ class Engine(Generic[Root, Open]):
         self.player, self.open_rounds = player, open_rounds
         self.lock = threading.RLock()
         self.departures: set[str] = set()  # from the textbook game, as keys of DEPARTURES
+        self.seeded = True  # if not, it draws afresh when it is loaded, copied or forked
         self._contents = _Contents(player)
         self._outermost: Callable[[], Transaction | None] = lambda: None
         forking.engines[id(self)] = self
@@ -101,6 +102,7 @@ class Engine(Generic[Root, Open]):
         own[:] = seeded(seed).counter
         for stream, counter in enumerate(others, 2):
             counter[:] = seeded(seed, stream).counter
+        self.seeded = seed is not None
 
     def mark_arrays(self) -> Rewind:
         return self._contents.state.mark()
@@ -162,7 +164,8 @@ class Engine(Generic[Root, Open]):
 
     def snapshot(self, record: Record) -> Record:
         """A copy of all that changes. `record` has what the engine's owner keeps itself."""
-        own = {"departures": sorted(self.departures), **self.open_rounds.describe()}
+        own = {"departures": sorted(self.departures), "seeded": self.seeded}
+        own |= self.open_rounds.describe()
         return {"record": record | own, "parts": parts.saved_parts(self.player)}
 
     def restore(self, snapshot: Record, horizon: int | None = None) -> None:
@@ -172,6 +175,8 @@ class Engine(Generic[Root, Open]):
         checks.whole("rounds", self.rounds, 0, horizon or 2**61)
         self.departures = {checks.one_of("departure", d, DEPARTURES) for d in record["departures"]}
         self.open_rounds.restore(record)
+        self.seeded = bool(record.get("seeded", self.seeded))  # earlier formats do not say
+        self._draw_apart()
         self.resume()
 
     def after_fork(self, was_busy: bool) -> None:
@@ -181,6 +186,12 @@ class Engine(Generic[Root, Open]):
             if (unfinished := self._outermost()) is not None:
                 unfinished.rewind()
         self.open_rounds.renew_ids()
+        self._draw_apart()
+
+    def _draw_apart(self) -> None:
+        """Copies that drew alike would make the probabilities in their joint log false."""
+        if not self.seeded:
+            self.reseed(None)
 
 
 class _Contents:

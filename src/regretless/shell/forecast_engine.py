@@ -10,7 +10,7 @@ import numpy as np
 from regretless.base import checks
 from regretless.base.arrays import Floats, Ints, cells_of
 from regretless.base.errors import InputError
-from regretless.base.jit import LazyCalls, Prepared, bind, call
+from regretless.base.jit import Prepared, bind, call
 from regretless.contracts.abilities import ticket_size
 from regretless.contracts.guarantee import Guarantee, History
 from regretless.contracts.policy import ForecastPolicy
@@ -24,6 +24,7 @@ from regretless.shell import forecast_player as steps
 from regretless.shell.engine import Engine, Record
 from regretless.shell.forecast_player import ForecastPlayer, ForecastRows, Schedule
 from regretless.shell.forecasts import ForecastInbox, ForecastLayout
+from regretless.shell.lazy_steps import LazySteps
 from regretless.shell.learner import Learner
 from regretless.shell.open_rounds import OpenRounds
 from regretless.shell.possible_values import OutcomeRange, possible_values
@@ -245,10 +246,11 @@ class ForecastEngine(Engine[ForecastPlayer, OpenRounds[ForecastRound]]):
                 raise InputError("an open forecast does not fit")
 
 
-class ForecastSteps(LazyCalls):
+class ForecastSteps(LazySteps):
     """A player's entry points. `predict_plain` is for a row with no series, lead or level."""
 
     def __init__(self, engine: ForecastEngine) -> None:
+        super().__init__()
         player, query, later = engine.player, engine.inbox.query, self.later
         owner = weakref.proxy(engine)  # with no cycle, a dropped engine is freed at once
 

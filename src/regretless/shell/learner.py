@@ -41,6 +41,7 @@ from regretless.shell.guarantee import guarantee_of, scope_of
 from regretless.shell.learnt import LearntIds
 from regretless.shell.newcomers import cannot_grow, with_newcomer
 from regretless.shell.player import Turn, new_player, turn_for
+from regretless.shell.preparing import prepare_learner
 from regretless.shell.problem import Problem
 from regretless.shell.queries import NO_FEATURES, Queries
 from regretless.shell.recipe import Recipe, textbook
@@ -83,12 +84,12 @@ class Learner(Saveable, StatesBound):
         "_in_order",
         "_one_action",
         "_queries",
-        "_steps",
         "delivery",
         "engine",
         "features",
         "problem",
         "recipe",
+        "steps",
     )
 
     engine: DecisionEngine
@@ -146,6 +147,7 @@ class Learner(Saveable, StatesBound):
         self.recipe = policy if isinstance(policy, Recipe) else Recipe(policy)
         player = new_player(self.problem, self.recipe.policy, self._random)
         self.engine = Engine(player, OpenDecisions(player.decision, self.problem))
+        self.engine.seeded = self.problem.seed is not None
         self._connect()
 
     def _bound(self) -> float | None:
@@ -171,7 +173,7 @@ class Learner(Saveable, StatesBound):
     def _connect(self) -> None:
         """Make the parts that work on the engine's player. No feedback is held in them yet."""
         name, problem, engine, player = self.name, self.problem, self.engine, self.engine.player
-        self._steps = steps = DecisionSteps(problem, engine)
+        self.steps = steps = DecisionSteps(problem, engine)
         self._in_order = InOrder(engine, steps) if self.recipe.in_order else None
         self.delivery: Delivery = self._in_order or Immediate(engine)
         self._queries = Queries(name, problem, self.recipe, self.features, engine, steps)
@@ -216,7 +218,7 @@ class Learner(Saveable, StatesBound):
         lock = self.engine.lock
         try:
             lock.acquire()
-            opened, steps, in_order = self.engine.open_rounds, self._steps, self._in_order
+            opened, steps, in_order = self.engine.open_rounds, self.steps, self._in_order
             if opened.records and len(opened.records) >= opened.limit:
                 raise opened.overflow()
             if in_order is not None and in_order.held:
@@ -273,7 +275,7 @@ class Learner(Saveable, StatesBound):
         lock = self.engine.lock
         try:
             lock.acquire()
-            opened, steps, answers = self.engine.open_rounds, self._steps, self._answers
+            opened, steps, answers = self.engine.open_rounds, self.steps, self._answers
             records = opened.records
             if type(decision) is Decision and records.get(key := decision._key) is decision._record:
                 opened.bytes[_WHOLE], step = decision._record, steps.learn
@@ -565,10 +567,15 @@ class Learner(Saveable, StatesBound):
             f"{self.rounds:,} rounds played, bound {self.bound}>"
         )
 
+    def prepare(self) -> None:
+        """Compile now all that its calls can need, so that none pauses later. Nothing changes."""
+        with self.lock:
+            prepare_learner(self)
+
     # Saved state.
 
     def reseed(self, seed: int | None) -> None:
-        """Make future draws follow this seed, as copies sent to several workers need."""
+        """Make future draws follow this seed. With None they are fresh, in each copy too."""
         with self.lock:
             self.engine.reseed(seed)
 

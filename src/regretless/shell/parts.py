@@ -92,15 +92,16 @@ def fill_part(part: KernelPart, saved: NamedArrays) -> None:
         array[...] = values.reshape(array.shape)
 
 
-def _kernels(root: object) -> Iterator[object]:
+def kernels_in(root: object) -> Iterator[object]:
+    """This kernel and all those within it, the inner ones first."""
     for field in filter(is_kernel, _fields(root).values()):
-        yield from _kernels(field)
+        yield from kernels_in(field)
     yield root
 
 
 def resumers(root: object) -> list[Callable[[], None]]:
     """Each kernel's `resume`, the inner ones first. Call them all after a state is put back."""
-    return [kernel.resume for kernel in _kernels(root) if can(kernel, Resumes)]
+    return [kernel.resume for kernel in kernels_in(root) if can(kernel, Resumes)]
 
 
 def copy_corners(old: Iterable[np.ndarray], new: Iterable[np.ndarray]) -> None:

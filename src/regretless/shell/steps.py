@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.base.arrays import Floats, Ints
-from regretless.base.jit import LazyCalls, bind, jit, kernel, native
+from regretless.base.jit import bind, jit, kernel, native
 from regretless.base.numerics import copy, fill
 from regretless.games.actions.action_set import Sampler
 from regretless.games.actions.experts import Experts
@@ -20,6 +20,7 @@ from regretless.games.round import Round, buffer_of
 from regretless.games.sleeping import paid_on_available
 from regretless.shell.decisions import OpenDecisions
 from regretless.shell.engine import Engine
+from regretless.shell.lazy_steps import LazySteps
 from regretless.shell.player import Player, preview
 from regretless.shell.problem import Problem
 
@@ -74,10 +75,11 @@ def _fill_missing(round: Round, losses: Floats, low: float, high: float) -> None
             losses[k] = paid if low <= paid <= high else low  # an available one is then refused
 
 
-class DecisionSteps(LazyCalls):
+class DecisionSteps(LazySteps):
     """A player's entry points. Those of every round take no argument, which is far quicker."""
 
     def __init__(self, problem: Problem, engine: DecisionEngine) -> None:
+        super().__init__()
         player, actions, later = engine.player, problem.actions, self.later
         # After Ctrl-C these tell how far the steps got. `parity[0]` flips when a single round is
         # played or learnt from, and `taught[0]` counts the calls of `teach`.
@@ -97,7 +99,8 @@ class DecisionSteps(LazyCalls):
         self.play = later("play", lambda: quick(play))
         self.draw = later("draw", lambda: quick(draw, actions.sampler()))
         self.learn = later("learn", lambda: quick(learn_all, True) if full else quick(learn_some))
-        self.advance = later("advance", lambda: quick(learn_all, False))
+        if full:
+            self.advance = later("advance", lambda: quick(learn_all, False))
         self.check = later("check", lambda: quick(check))
         self.teach = later("teach", lambda: quick(teach, like=(0,)))
         self.preview = later("preview", lambda: bind(preview, player, brief=True))

@@ -1,0 +1,21 @@
+"""Compiled steps that are bound when they are first called, or all at once by `prepare()`."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+from regretless.base.jit import LazyCalls
+
+
+class LazySteps(LazyCalls):
+    def __init__(self) -> None:
+        self._makers: dict[str, Callable[[], object]] = {}
+
+    def later(self, name: str, make: Callable[[], Any]) -> Callable[..., Any]:
+        self._makers[name] = make
+        return super().later(name, make)
+
+    def bind_all(self, but: Collection[str] = ()) -> None:
+        """Compile each step now, except those with these names."""
+        for name, make in self._makers.items():
+            if name not in but:
+                setattr(self, name, make())
