@@ -22,13 +22,13 @@ from regretless.shell.forecasts import Forecast, Quantiles
 from regretless.shell.inputs import ValuePerChoice, outcome_of
 from regretless.shell.levels import by_level
 from regretless.shell.newcomers import with_newcomer
-from regretless.shell.preparing import prepare_combiner
-from regretless.shell.saving import Saveable, saved_names
+from regretless.shell.preparing import Calls, Preparable
+from regretless.shell.saving import saved_names
 
 _ARRAY, _WHOLE = np.ndarray, slice(None)  # quicker as globals than if made in each call
 
 
-class Combining(Saveable, StatesBound):
+class Combining(Preparable, StatesBound):
     """Plays the rule that it is given. `Combiner` makes that from a user's arguments.
 
     To issue a forecast or to learn from one is a single compiled step, beside which a transaction
@@ -248,10 +248,26 @@ class Combining(Saveable, StatesBound):
                 engine.admit(rule)
             return self.experts - 1
 
-    def prepare(self) -> None:
-        """Compile now all that its calls can need, so that none pauses later. Nothing changes."""
-        with self.engine.lock:
-            prepare_combiner(self)
+    def _bind_steps(self) -> None:
+        self.engine.steps.bind_all()
+
+    def _rehearsal(self) -> Calls:
+        nearest, levels = self.loss.function.nearest, self.levels
+        row = [nearest(value) for value in np.linspace(0.25, 0.75, self.experts).tolist()]
+
+        def predict(label: Hashable = None) -> object:
+            if levels is None:
+                return self.predict(row, None, label, label)
+            return self.predict_quantiles([[value] * len(levels) for value in row], label, label)
+
+        return [
+            predict,
+            lambda: self.update(nearest(1.0)),
+            lambda: self.guarantee,
+            self._bind_steps,
+            lambda: predict("new"),  # for which the policy is built anew, with more room
+            self.weights,
+        ]
 
     def snapshot(self) -> Record:
         with self.engine.lock:

@@ -41,11 +41,11 @@ from regretless.shell.guarantee import guarantee_of, scope_of
 from regretless.shell.learnt import LearntIds
 from regretless.shell.newcomers import cannot_grow, with_newcomer
 from regretless.shell.player import Turn, new_player, turn_for
-from regretless.shell.preparing import prepare_learner
+from regretless.shell.preparing import Calls, Preparable
 from regretless.shell.problem import Problem
 from regretless.shell.queries import NO_FEATURES, Queries
 from regretless.shell.recipe import Recipe, textbook
-from regretless.shell.saving import Saveable, saved_names
+from regretless.shell.saving import saved_names
 from regretless.shell.steps import FINE, LATE, DecisionEngine, DecisionSteps
 from regretless.shell.transaction import Transaction
 
@@ -68,7 +68,7 @@ def range_needed(
     return UNIT_RANGE if loss_range is None and not untuned else loss_range
 
 
-class Learner(Saveable, StatesBound):
+class Learner(Preparable, StatesBound):
     """Makes decisions, and learns from their losses. A refused call changes nothing.
 
     A call that Ctrl-C stops has either changed nothing, or done all its work.
@@ -567,10 +567,29 @@ class Learner(Saveable, StatesBound):
             f"{self.rounds:,} rounds played, bound {self.bound}>"
         )
 
-    def prepare(self) -> None:
-        """Compile now all that its calls can need, so that none pauses later. Nothing changes."""
-        with self.lock:
-            prepare_learner(self)
+    # For `prepare`.
+
+    def _bind_steps(self) -> None:
+        self.steps.bind_all(but=() if self.recipe.in_order else ("teach", "check"))
+        if self.feedback != "full" and can(self.recipe.policy, LearnsFromLogs):
+            counts, numbers = np.zeros(0, np.int64), np.zeros(0)
+            self.engine.bind(logs.observe_all, counts, numbers, counts, numbers[None])
+
+    def _rehearsal(self) -> Calls:
+        actions, features, limits = self.actions, self.features, self.limits
+        context = features and np.full(features.count, np.nan)
+        source, target = actions.edges[0] if actions.trips else (None, None)
+        every, loss = np.arange(actions.dimension), min(max(0.0, limits.low), limits.high)
+        return [
+            lambda: self.expire(self.choose(None, source, target, context), outcome=loss),
+            lambda: self.expire(self.choose(None, source, target, context)),
+            lambda: self.expire(self.choose(every > 0, source, target, context)),
+            lambda: actions.check_available(every >= 0),
+            self.weights,
+            lambda: self.weights_given(context),
+            lambda: features.check(features.row[None], str) if features else None,
+            lambda: self.guarantee,
+        ]
 
     # Saved state.
 

@@ -8,122 +8,55 @@ cannot safely fork.
 
 import contextlib
 import copy
-from collections.abc import Callable, Hashable, Iterable
-from typing import TYPE_CHECKING, TypeVar
+from abc import abstractmethod
+from collections.abc import Callable
 
-import numpy as np
-
+from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
-from regretless.contracts.abilities import CompilesAhead, LearnsFromLogs, can
-from regretless.shell import logs, parts
+from regretless.contracts.abilities import CompilesAhead, can
+from regretless.shell import parts
 from regretless.shell.saving import Saveable
 
-if TYPE_CHECKING:
-    from regretless.shell.combiner import Combining
-    from regretless.shell.learner import Learner
-
-Subject = TypeVar("Subject", bound=Saveable)
+Calls = list[Callable[[], object]]
 # Games of up to three choices have methods of their own, so a twin grows until it is past them.
-_FEWEST_GROWN = 4
+_LAST_SPECIAL_INDEX = 2
 
 
-def prepare_learner(learner: "Learner") -> None:
-    _bind_steps(learner)
-    twin = _new_twin(learner)
-    _rehearse_decisions(twin)
-    while twin.actions.dimension < max(learner.actions.dimension + 1, _FEWEST_GROWN):
-        try:
-            twin.add(_unused_name(twin.names))
-        except InputError:
-            break
-        _bind_steps(twin)
-        _rehearse_decisions(twin)
+class Preparable(Saveable):
+    """A learner or a combiner."""
 
+    names: tuple[str, ...] | None  # of its choices
 
-def prepare_combiner(combiner: "Combining") -> None:
-    combiner.engine.steps.bind_all()
-    twin = _new_twin(combiner)
-    _rehearse_forecasts(twin)
-    while twin.experts < max(combiner.experts + 1, _FEWEST_GROWN):
-        try:
-            twin.add(_unused_name(twin.names))
-        except InputError:
-            break
-        twin.engine.steps.bind_all()
-        _rehearse_forecasts(twin)
+    def prepare(self) -> None:
+        """Compile now all that its calls can need, so that none pauses later. Nothing changes."""
+        with self.engine.lock:
+            self._bind_steps()
+            # The settings are copied, as they may hold a user's learner, which must not be taught.
+            twin = self.from_settings(copy.deepcopy(self.settings))
+        twin._rehearse()
+        newest = 0
+        with contextlib.suppress(InputError):  # it cannot grow
+            while newest <= _LAST_SPECIAL_INDEX:
+                newest = twin.add(twin.names and max(twin.names, key=len) + "+")
+                twin._rehearse()
 
+    def _rehearse(self) -> None:
+        for make_call in self._rehearsal():
+            with contextlib.suppress(InputError):  # a call that is refused needs no code
+                make_call()
+        self._bind_steps()
+        for kernel in parts.kernels_in(self.engine.player):
+            if can(kernel, CompilesAhead):
+                kernel.compile_ahead()
+        self.engine.resume()  # as after a load, or a call that failed
 
-def _bind_steps(learner: "Learner") -> None:
-    learner.steps.bind_all(but=() if learner.recipe.in_order else ("teach", "check"))
-    if learner.feedback != "full" and can(learner.recipe.policy, LearnsFromLogs):
-        counts, numbers = np.zeros(0, np.int64), np.zeros(0)
-        learner.engine.bind(logs.observe_all, counts, numbers, counts, numbers[None])
+    @abstractmethod
+    def add(self, name: UserInput = None) -> int: ...
 
+    @abstractmethod
+    def _bind_steps(self) -> None:
+        """Bind each compiled step that it can use."""
 
-def _new_twin(subject: Subject) -> Subject:
-    """The settings are copied, as they may hold a user's learner, which must not be taught."""
-    return subject.from_settings(copy.deepcopy(subject.settings))
-
-
-def _unused_name(names: tuple[str, ...] | None) -> str | None:
-    return None if names is None else max(names, key=len) + "+"
-
-
-def _make_calls(twin: Saveable, calls: Iterable[Callable[[], object]]) -> None:
-    """A call that is refused, such as `weights` on a network of trips, needs no code."""
-    for kernel in parts.kernels_in(twin.engine.player):
-        if can(kernel, CompilesAhead):
-            kernel.compile_ahead()
-    for make_call in calls:
-        with contextlib.suppress(InputError):
-            make_call()
-    twin.engine.resume()  # as after a load, or a call that failed
-
-
-def _rehearse_decisions(twin: "Learner") -> None:
-    actions, features, limits = twin.actions, twin.features, twin.limits
-    context = None if features is None else np.full(features.count, np.nan)
-    ends: tuple[Hashable, ...] = actions.edges[0][:2] if actions.trips else (None, None)
-    loss = min(max(0.0, limits.low), limits.high)
-
-    def choose(left_out: int = 0) -> int:
-        available = np.arange(actions.dimension) < actions.dimension - left_out
-        return twin.choose(available, ends[0], ends[1], context).id
-
-    _make_calls(
-        twin,
-        [
-            lambda: twin.expire(choose(), outcome=loss),
-            lambda: twin.expire(choose()),
-            lambda: twin.expire(choose(left_out=1)),
-            lambda: actions.check_available(np.ones(actions.dimension, np.bool_)),
-            twin.weights,
-            lambda: twin.weights_given(context),
-            lambda: features and features.check(features.row[None], str),
-            lambda: twin.guarantee,
-        ],
-    )
-
-
-def _rehearse_forecasts(twin: "Combining") -> None:
-    nearest = twin.loss.function.nearest
-    row = [nearest(value) for value in np.linspace(0.25, 0.75, twin.experts).tolist()]
-
-    def predict(series: Hashable = None, horizon: Hashable = None) -> None:
-        if twin.levels is None:
-            twin.predict(row, None, series, horizon)
-        else:
-            twin.predict_quantiles([[value] * len(twin.levels) for value in row], series, horizon)
-
-    _make_calls(
-        twin,
-        [
-            predict,
-            lambda: twin.update(nearest(1.0)),
-            lambda: twin.guarantee,
-            lambda: predict("a series", "a lead time"),
-            lambda: twin.engine.steps.bind_all(),
-            twin.weights,
-            twin.expire,
-        ],
-    )
+    @abstractmethod
+    def _rehearsal(self) -> Calls:
+        """One of each of its calls that can run compiled code other than a step."""
