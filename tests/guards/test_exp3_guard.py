@@ -57,15 +57,75 @@ def test_a_hostile_proposer(monkeypatch, delay):
     assert "rounds in which it was available" in learner.guarantee.comparator
 
 
-def test_the_bound_is_the_formulas():
+@pytest.mark.parametrize(
+    ("arms", "horizon", "bound"),
+    [(2, 100, 47.7377), (5, 40_000, 1453.5207), (100, 40_000, 8784.7592)],
+)
+def test_the_bound_with_no_delay(arms, horizon, bound):
+    learner = rl.auto(arms, "bandit", horizon, (2, 5), seed=0)
+    assert learner.bound == pytest.approx(3 * bound, abs=1e-3)
+    rl.replay(learner, np.tile(np.linspace(2, 5, arms), (100, 1)))
+    assert learner.bound == pytest.approx(3 * bound, abs=1e-3)
+
+
+def test_the_bound_with_delay_and_a_missed_decision():
     learner = rl.auto(4, "bandit", horizon=1000, loss_range=(2, 5), seed=0)
-    factor = 3 * (2.5 + 2 * math.sqrt(math.log(4)))
-    assert learner.bound == pytest.approx(factor * math.sqrt(4 * 1000))
+    before = learner.bound
     batch = learner.choose_many(10)  # 0 + 1 + ... + 9 decisions were open before these
     learner.expire(batch.ids[3])
     learner.update_many(np.full(9, 2.0), np.delete(batch.ids, 3))
     learner.choose()
-    assert learner.bound == pytest.approx(factor * math.sqrt(4 * 1000 + 2 * 45) + 3)
+    delay = (2.5 + math.log(4) / 2.5) * (math.sqrt(4 * 1000 + 2 * 45) - math.sqrt(4 * 1000))
+    assert learner.bound - before == pytest.approx(3 * (delay + 1))
+
+
+def test_an_answer_that_waits_for_its_turn_is_no_delay():
+    learner, rng = rl.auto(5, "bandit", loss_range=(0, 1), seed=0), np.random.default_rng(0)
+    means, waiting = np.linspace(0.3, 0.7, 5), []
+    for _ in range(10_000):
+        waiting.append(learner.choose())
+        if len(waiting) == 100:
+            decision = waiting.pop(rng.integers(100))
+            learner.update(float(rng.random() < means[decision.action[0]]), decision)
+    assert learner.delivery.answers_held > 100
+    assert 4400 < learner.bound < 4600  # (2.5 + 0.4 ln 5) √((5 + 2 × 99) × 10,000) is 4,479
+
+
+@pytest.mark.parametrize("means", [[0.1, 0.2, 0.3], [0.95, 0.97, 0.98, 0.96, 0.99]])
+@pytest.mark.parametrize(("dies_at", "most_open"), [(0, 1), (0, 20), (3000, 1)])
+def test_an_arm_that_never_answers_gets_little_and_the_bound_allows_that_it_was_best(
+    means, dies_at, most_open
+):
+    learner, rng = (
+        rl.auto(len(means), "bandit", loss_range=(0, 1), seed=0),
+        np.random.default_rng(0),
+    )
+    waiting, lost, regret = [], 0, 0.0
+    for t in range(10_000):
+        decision = learner.choose()
+        arm = decision.action[0]
+        regret += means[arm] - means[0] * (t < dies_at)  # as if its lost answers were all 0
+        if arm == 0 and t >= dies_at:
+            lost += 1
+        else:
+            waiting.append((float(rng.random() < means[arm]), decision))
+        if len(waiting) == most_open:
+            learner.update(*waiting.pop(rng.integers(most_open)))
+    assert lost < 0.03 * (10_000 - dies_at)
+    # The bound holds on average, and the estimates of a seldom drawn arm are noisy.
+    assert learner.bound > regret / 3
+
+
+def test_an_overdue_answer_takes_back_what_its_miss_was_charged():
+    bounds = []
+    for loss in 1.0, 0.25:
+        learner = rl.auto(3, "bandit", 1000, (0, 1), seed=0)
+        first = learner.choose()
+        for t in range(50):
+            learner.update(t % 2 / 10, learner.choose())
+        learner.update(loss, first)
+        bounds.append(learner.bound)
+    assert bounds[0] - bounds[1] == pytest.approx(0.75)
 
 
 def test_its_estimates_are_unbiased_however_late():
@@ -89,11 +149,10 @@ def test_it_costs_little_on_easy_data():
     assert np.mean([run.regret for run in runs]) < 150  # an even split has 2,000
 
 
-def test_an_added_arm_is_paid_for_where_safe_rounds_had_delay():
+def test_an_added_arm_costs_only_its_share_of_the_logarithm():
     learner = rl.auto(2, "bandit", loss_range=(0, 1), seed=0)
     learner.choose_many(10)  # S is 10 for the two arms, and 45 for the delay
     learner.add()
-    before, guard = learner.bound, learner.engine.player.policy.guard
-    assert guard.excess[0] == 0
-    guard.excess[0] = -1.0
-    assert learner.bound - before == pytest.approx(np.sqrt(2 * 55 * np.log(2)))
+    c = (2 * 10) ** 0.25
+    rest = c + 2.5 * math.sqrt(3 * 10) / (2 * c)
+    assert learner.bound == pytest.approx((2.5 + math.log(3) / 2.5) * math.sqrt(2 * 55) + rest)

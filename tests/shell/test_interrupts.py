@@ -42,7 +42,7 @@ def holding(learner=None):
     learner = learner or with_open(arms(), 1)
     for place, loss in (3, 0.9), (2, 0.1), (0, 0.5):
         learner.update(loss, learner.open_decisions[place])
-    assert learner.delivery.due_keys() == [1]
+    assert learner.delivery.answers_held == 3
     return learner
 
 

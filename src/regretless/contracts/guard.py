@@ -28,7 +28,10 @@ class DecisionGuard(Guarantees, Protocol):
 
 
 class InOrderGuard(DecisionGuard, Protocol):
-    """The guard of a proposer that `LearnsInOrder`."""
+    """The guard of a proposer that `LearnsInOrder`. It is charged each answer once, as it comes.
+
+    `round.timing[0]` is then OVERDUE if the guard has already been told of a `miss`.
+    """
 
     def enter(self, round: Round, notes: Floats, /) -> None:
         """Count as open, as `play` would, a decision that another copy of the learner drew.

@@ -19,7 +19,7 @@ from regretless.contracts.guard import (
     InOrderGuard,
 )
 from regretless.contracts.policy import ForecastPolicy, Policy
-from regretless.games.round import ForecastRound, Round
+from regretless.games.round import HELD, ForecastRound, Round
 
 
 @kernel
@@ -77,7 +77,14 @@ class GuardedInOrder(Guarded):
         self.proposer.opened(round)  # type: ignore[attr-defined]
 
     def receive(self, round: Round, seen: Floats) -> None:
+        """Only the proposer waits for an answer's turn. To the guard, waiting would be delay."""
         self.proposer.receive(round, seen)  # type: ignore[attr-defined]
+        self.guard.charge(round, round.ticket[self.start :], seen)
+
+    def update(self, round: Round, seen: Floats) -> None:
+        self.proposer.update(round, seen)
+        if round.timing[0] != HELD:
+            self.guard.charge(round, round.ticket[self.start :], seen)
 
     def miss(self, round: Round) -> None:
         self.proposer.miss(round)  # type: ignore[attr-defined]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from regretless.base.jit import call
+from regretless.guards.exp3 import Exp3Guard
 from regretless.guards.seen_range import SeenRange
 from regretless.legacy.old_state import OldState
 from regretless.policies.models.contextual import ContextualModel
@@ -68,6 +69,18 @@ def silence(kernel: Silence, old: OldState) -> None:
 
 def load(kernel: Load, old: OldState) -> None:
     _lengthen_tickets(old, kernel.ticket_size())
+
+
+def exp3_guard(guard: Exp3Guard, old: OldState) -> None:
+    """The estimates carry over. The safe rounds had another rate, so the proof starts again here.
+
+    It needs the estimated regret to be within the budget, and the bound takes in any surplus.
+    """
+    part, learnt = parts_of(guard)[0], old.take("exp3 guard 1")
+    kept = {name: own for name, own in learnt.items() if name not in ("excess", "log_arms")}
+    fill_part(part, part.arrays | kept)
+    regret = guard.paid[0] + guard.waiting[0] - guard.totals.min()
+    guard.lost[0] += max(regret - guard.budget * np.sqrt(2 * guard.time[0]), 0.0)
 
 
 def seen_range(guard: SeenRange, old: OldState) -> None:

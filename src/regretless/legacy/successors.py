@@ -84,5 +84,6 @@ SUCCESSORS: dict[str, Callable[[Any, OldState], None]] = {
     "contextual model 2": sampling.contextual_model,
     "silence 2": sampling.silence,
     "load 1": sampling.load,
+    "exp3 guard 2": sampling.exp3_guard,
     "seen range 1": sampling.seen_range,
 }

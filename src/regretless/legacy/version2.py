@@ -153,7 +153,12 @@ def _fits(names: list[str], arrays: list[Any]) -> bool:
 
 
 def upgraded_record(record: dict[str, Any]) -> dict[str, Any]:
-    """Two fields of an open forecast have been renamed, and `gains` has become their offset."""
+    """Two fields of an open forecast have been renamed, and `gains` has become their offset.
+
+    The policy had not been told of the answers that were held, so they are all fresh.
+    """
+    if backlog := record.get("backlog"):
+        record = record | {"backlog": backlog | {"fresh": [key for key, *_ in backlog["held"]]}}
     names = {"horizon": "lead", "tilt": "quantile_offset"}
     opened = [{names.get(key, key): value for key, value in row.items()} for row in record["open"]]
     opened = [row | {"reaches": []} for row in opened]  # no model had its own interval

@@ -7,6 +7,7 @@ from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
 from regretless.files.names import column_title
 from regretless.shell import batches, inputs
+from regretless.shell.backlog import HEAD
 from regretless.shell.delivery import Delivery, InOrder
 from regretless.shell.problem import Problem
 from regretless.shell.steps import BAD_LOSS, FINE, PAST_HORIZON, DecisionEngine, DecisionSteps
@@ -32,7 +33,7 @@ class Answers:
         self._name, self._problem, self._engine, self._steps = name, problem, engine, steps
         self._delivery, self._opened, player = delivery, engine.open_rounds, engine.player
         self.full, self._losses_seen = problem.feedback == "full", problem.losses_seen
-        self._seen = player.seen
+        self._seen, self._learnt = player.seen, player.rounds.data
         round = None if self.full else player.decision
         self._reader = inputs.RowReader(player.seen, problem.actions, round)
         if problem.sees_every_expert:
@@ -48,7 +49,7 @@ class Answers:
     @property
     def count(self) -> int:
         """How many answers have been accepted, whether taught or held."""
-        return self._engine.rounds + self._delivery.answers_held
+        return self._learnt[0] + self._delivery.answers_held
 
     def check_horizon(self, more: int = 1) -> None:
         if self._problem.horizon and self.count + more > self._problem.horizon:
@@ -92,22 +93,13 @@ class Answers:
             self._check_sums(f"round {self.count + 1}")
         return names
 
-    def hold(self, in_order: InOrder, key: int) -> None:
-        """Keep the feedback that was read until its turn comes."""
-        self.check_horizon()
-        if (status := self._steps.check()) > FINE:
-            raise self.refusal(status)
-        in_order.hold(key, self.cells[: self._losses_seen or self._size[0]].tobytes())
-        if not self._opened.records:
-            in_order.catch_up()
-
     def close(self, key: int, names: Names, late: bool) -> None:
         """Close the round that was just learnt from. To call this again changes nothing more."""
         if late:
             self._engine.departures.add("late")
         self._opened.rename(names)
         if isinstance(self._delivery, InOrder):
-            self._delivery.head = key + 1
+            self._delivery.counts[HEAD] = key + 1
         self._opened.records.pop(key, None)
 
     def _check_sums(self, place: str) -> None:
@@ -149,7 +141,7 @@ class Answers:
         # is finished instead, as a single round is.
         copied = engine.has_user_code or engine.state_bytes <= _COPIED_BYTES * len(keys)
         try:
-            with engine.transaction(delivery.mark(keys), closing=keys, plays=in_turn and copied):
+            with engine.transaction(delivery.mark(), closing=keys, plays=in_turn and copied):
                 status, refused = self._steps.learn_many(rounds, matrix, in_turn)
                 if status > FINE:
                     raise self.refusal(status, _batch_row(order[refused]))
@@ -191,7 +183,7 @@ class Answers:
         elif keys:
             engine, delivery = self._engine, self._delivery
             at_once = not isinstance(delivery, InOrder)  # `InOrder` tells the policy later
-            with engine.transaction(delivery.mark(keys), closing=keys, plays=at_once):
+            with engine.transaction(delivery.mark(), closing=keys, plays=at_once):
                 delivery.give_up(keys)
                 engine.departures.add("expired")
                 self._steps.keep_coming_current()

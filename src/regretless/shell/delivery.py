@@ -1,34 +1,37 @@
 """When feedback is taught to the policy: at once, or in the order of the decisions.
 
 How soon an answer comes often depends on what it says: a sale is reported before a miss, and a
-reply before a timeout. Learning in the order of arrival would then be biased. So `InOrder` holds an
-answer until each earlier decision has its own, or is overdue. Meanwhile the policy is told that it
-has arrived.
+reply before a timeout. A model that learnt in the order of arrival would then be biased. So
+`InOrder` holds an answer until each earlier decision has its own, or is overdue. The policy is
+still told of it before the next decision, and a guard charges it then.
 
 What it teaches does not depend on the order of the answers that come between two decisions.
 """
 
-from collections.abc import Callable, Collection, Sequence
-from typing import NamedTuple, Protocol
+import functools
+from collections.abc import Callable, Sequence
+from typing import Protocol
 
 import numpy as np
 
 from regretless.base import checks
-from regretless.base.arrays import Floats
+from regretless.base.arrays import Floats, Ints
 from regretless.base.containers import UserInput
+from regretless.base.errors import InputError
+from regretless.base.jit import Prepared, bind, call
 from regretless.contracts.abilities import Expires, can
-from regretless.games.round import ARRIVED, EXPIRED, HELD, MISSED, ON_TIME, OVERDUE
+from regretless.games.actions.experts import Experts
+from regretless.games.round import EXPIRED, ON_TIME, OVERDUE, buffer_of
+from regretless.shell import backlog
+from regretless.shell.backlog import ANSWERS, FRESH, HEAD, NO_ROOM, POSITION, WAITING, Backlog
 from regretless.shell.engine import Record
-from regretless.shell.steps import DecisionEngine, DecisionSteps
+from regretless.shell.lazy_steps import LazySteps
+from regretless.shell.problem import Problem
+from regretless.shell.steps import FINE, DecisionEngine, DecisionSteps
 from regretless.shell.transaction import Rewind, Transaction
 
-# A decision is overdue once this share of the later ones, and at least _FEWEST, are answered.
-_NEARLY_ALL, _FEWEST = 0.95, 16
-# That never happens if much is lost. So it is overdue too when an answer has overtaken it by this
-# many times the longest lag of late, which halves in _HALF_LIFE answers.
-_PATIENCE, _HALF_LIFE = 1.5, 500
-# While all answers since the start are alike, they may be only the good news, and would mislead.
-_FIRST_PATIENCE = 32.0
+# A new backlog is twice as large as the last, up to this size, so that it seldom needs replacing.
+_ROOMY_BYTES = 1 << 20
 
 
 class Delivery(Protocol):
@@ -41,23 +44,19 @@ class Delivery(Protocol):
     def is_turn_of(self, keys: Sequence[int]) -> bool:
         """Whether the answers to these rising keys are to be taught now."""
 
-    def accept(self, keys: Sequence[int], losses: Floats, taught: bool) -> None:
+    def accept(self, keys: list[int], losses: Floats, taught: bool) -> None:
         """Close these decisions, whose rows of losses were `taught`, or else are to be held."""
 
-    def give_up(self, keys: Sequence[int]) -> None:
+    def give_up(self, keys: list[int]) -> None:
         """Close these decisions, which will have no answer."""
 
     def catch_up(self) -> None:
         """Teach the answers whose turn has come. Ctrl-C does not leave that half done."""
 
-    def due_keys(self) -> list[int]:
-        """The keys of the answers that `catch_up` would teach."""
-
     def look_ahead(self, look: Callable[[], Floats]) -> Floats:
         """What `look` would return after `catch_up`. Nothing changes."""
 
-    def mark(self, keys: Collection[int] | None) -> Rewind:
-        """For a block that may answer, expire or teach these keys, or with None any."""
+    def mark(self) -> Rewind: ...
 
     def describe(self) -> Record | None: ...
 
@@ -76,10 +75,10 @@ class Immediate:
     def is_turn_of(self, keys: Sequence[int]) -> bool:
         return True
 
-    def accept(self, keys: Sequence[int], losses: Floats, taught: bool) -> None:
+    def accept(self, keys: list[int], losses: Floats, taught: bool) -> None:
         self._opened.close(keys)
 
-    def give_up(self, keys: Sequence[int]) -> None:
+    def give_up(self, keys: list[int]) -> None:
         if self._expire is not None:
             for key in keys:
                 self._opened.recall(key)
@@ -89,13 +88,10 @@ class Immediate:
     def catch_up(self) -> None:
         pass
 
-    def due_keys(self) -> list[int]:
-        return []
-
     def look_ahead(self, look: Callable[[], Floats]) -> Floats:
         return look()
 
-    def mark(self, keys: Collection[int] | None) -> Rewind:
+    def mark(self) -> Rewind:
         return lambda: None
 
     def describe(self) -> None:
@@ -105,188 +101,194 @@ class Immediate:
         pass
 
 
-#: A stored round, the bytes of its losses, and one of the timings in `games/round.py`.
-HeldFeedback = tuple[bytes, bytes, int]
+class _BacklogSteps(LazySteps):
+    """A backlog with its compiled steps."""
 
-
-class QueuePosition(NamedTuple):
-    head: int  # the first key that the policy has not been told of
-    newest: int  # the last key answered, as of the last catching up
-    lag: int  # the most keys by which an answer had been overtaken
-    lag_seen_at: int  # how many answers there had been when that lag was seen
+    def __init__(self, log: Backlog, bound: Callable[..., Callable[..., int]]) -> None:
+        super().__init__()
+        self.log = log
+        self.hold = self.later("hold", lambda: bound(backlog.hold, log, like=(0,)))
+        self.release = self.later("release", lambda: bound(backlog.release, log, like=(0, 0)))
 
 
 class InOrder:
     """Holds each answer until its turn. `Learner.update` itself teaches one whose turn is now."""
 
-    def __init__(self, engine: DecisionEngine, steps: DecisionSteps) -> None:
-        self._engine, self._opened, self._steps = engine, engine.open_rounds, steps
-        self._seen = engine.player.seen.view(np.uint8).data
-        self.held: dict[int, HeldFeedback] = {}
-        self.answers_held = 0  # `held` also has the decisions that expired
-        self.head, self._newest, self._lag, self._lag_seen_at = QueuePosition(1, 0, 0, 0)
-        self._fresh: list[int] = []  # the keys answered since the last catching up
-        self._distinct: set[bytes] = set()  # the answers held so far, until two differ
+    def __init__(self, problem: Problem, engine: DecisionEngine, steps: DecisionSteps) -> None:
+        self._engine, self._opened, self._parity = engine, engine.open_rounds, steps.parity
+        self._losses_seen = problem.losses_seen
+        self._most_losses = problem.losses_seen or problem.actions.max_size
+        player, limits, raw = engine.player, steps.checks, buffer_of(engine.player.decision)
+        fixed = functools.cache(lambda: (Prepared(player), Prepared(limits), raw))
+        brief = isinstance(problem.actions, Experts)
+        self._bound = lambda step, log, like: bind(step, *fixed(), log, like=like, brief=brief)
+        self._use(self._empty(np.array([1, 0, 0, 0]), 0, 0))
+
+    def _empty(self, position: Ints, rows: int, keys: int) -> Backlog:
+        widths = len(self._opened.bytes), self._most_losses
+        return backlog.empty_backlog(position, rows, keys, *widths)
+
+    def _use(self, log: Backlog) -> None:
+        #: `counts` is the backlog's, as a memoryview, which is far quicker to index than an array.
+        self._steps, self.counts = _BacklogSteps(log, self._bound), log.counts.data
+
+    def bind_steps(self) -> None:
+        """Compile them all now."""
+        self._steps.bind_all()
+        log = self._steps.log
+        bind(backlog.append_rows, log, log.keys, log.rounds, log.losses, log.keys)
+
+    @property
+    def answers_held(self) -> int:
+        return self.counts[ANSWERS]
 
     def is_turn_of(self, keys: Sequence[int]) -> bool:
-        return not self.held and keys[0] == self.head == keys[-1] + 1 - len(keys)
+        return not self.counts[WAITING] and keys[0] == self.counts[HEAD] == keys[-1] + 1 - len(keys)
 
-    def accept(self, keys: Sequence[int], losses: Floats, taught: bool) -> None:
-        if taught:
-            self._opened.close(keys)
-            self.head += len(keys)
-        else:
-            for key, row in zip(keys, losses, strict=True):
-                self.hold(key, row.tobytes())
+    # Holding.
 
-    def hold(self, key: int, losses: bytes) -> None:
-        """Close an open decision, and keep its answer. After Ctrl-C it is still open, or held."""
-        records, count = self._opened.records, self.answers_held
-        feedback = records[key], losses, ON_TIME if key >= self.head else OVERDUE
+    def hold(self, key: int) -> int:
+        """Keep the answer that was read, and close its decision, unless the status is a refusal.
+
+        After Ctrl-C the decision is still open, or its answer is held.
+        """
+        parity, records = self._parity[0], self._opened.records
         try:
-            self._store(key, feedback, count + 1)
+            if status := self._steps.hold(key):
+                if status != NO_ROOM:
+                    return int(status)
+                self._make_room(1)
+                return self.hold(key)
+            self._engine.departures.add("late")
+            del records[key]
         except BaseException:
-            self._store(key, feedback, count + 1)
+            if self._parity[0] != parity:
+                self._engine.departures.add("late")
+                records.pop(key, None)
             raise
+        if not records:
+            self.catch_up()
+        return FINE
 
-    def _store(self, key: int, feedback: HeldFeedback, answers_held: int) -> None:
-        """To call this again changes nothing more."""
-        self._engine.departures.add("late")
-        self.held[key], self.answers_held = feedback, answers_held
-        if not self._fresh or self._fresh[-1] != key:
-            self._fresh.append(key)
-        if len(self._distinct) < 2:
-            self._distinct.add(feedback[1])
-        self._opened.records.pop(key, None)
-
-    def give_up(self, keys: Sequence[int]) -> None:
-        for key in keys:
-            if key >= self.head:  # or else the policy has been told that it is overdue
-                self.held[key] = self._opened.records[key], b"", EXPIRED
+    def accept(self, keys: list[int], losses: Floats, taught: bool) -> None:
+        if taught:
+            self.counts[HEAD] += len(keys)
+        else:
+            self._engine.departures.add("late")
+            rounds = self._opened.rows(keys)
+            self._append(keys, rounds, losses, self._sizes(rounds))
         self._opened.close(keys)
 
+    def give_up(self, keys: list[int]) -> None:
+        # The policy has already been told that those before the head are missed.
+        if ahead := [key for key in keys if key >= self.counts[HEAD]]:
+            nothing = np.empty((len(ahead), 0))
+            self._append(ahead, self._opened.rows(ahead), nothing, np.full(len(ahead), -1))
+        self._opened.close(keys)
+
+    def _sizes(self, rounds: np.ndarray) -> Ints:
+        """How many losses answer each of these stored rounds."""
+        sizes = rounds.view(self._opened.dtype)["size"].flatten()
+        return np.full(len(rounds), self._losses_seen) if self._losses_seen else sizes
+
+    def _append(self, keys: list[int], rounds: np.ndarray, losses: Floats, sizes: Ints) -> None:
+        if not self._steps.log.has_room(len(keys), max(keys)):
+            self._make_room(len(keys))
+        call(backlog.append_rows, self._steps.log, np.array(keys), rounds, losses, sizes)
+
+    def _make_room(self, more: int) -> None:
+        """Move the waiting rows to a new backlog. The old one stays as it is, for an undo."""
+        old = self._steps.log
+        rows, usual = backlog.waiting_rows(old), _ROOMY_BYTES // old.rounds.shape[1]
+        room = max(2 * (len(rows) + more), min(2 * len(old.keys), usual))
+        span = self._opened.next_id - self.counts[HEAD]
+        log = self._empty(old.counts[:POSITION], room, 2 * span + room)
+        sizes = np.where(old.timings[rows] == EXPIRED, -1, self._most_losses)
+        call(backlog.append_rows, log, old.keys[rows], old.rounds[rows], old.losses[rows], sizes)
+        log.counts[FRESH] = self.counts[FRESH]
+        self._use(log)
+
+    # Releasing.
+
     def catch_up(self) -> None:
-        if not self.held:
+        if not self.counts[FRESH]:
             return
-        due, keys, position, answers_left = self._due()
         if self._engine.has_user_code:
-            with self._engine.transaction(self.mark(keys), closing=()):
-                self._teach(due)
-                self._release(keys, position, answers_left)
+            with self._engine.transaction(self.mark(), closing=()):
+                self._release()
             return
         # Our own steps cannot fail. To finish after Ctrl-C is then as safe as to undo, and saves a
         # copy of the whole state in each round.
-        taught = self._steps.taught
-        before = taught[0]
         try:
-            self._teach(due)
-            self._release(keys, position, answers_left)
+            if self._steps.release(self._opened.next_id, 0):
+                self._release()
         except BaseException:
-            self._teach(due[taught[0] - before :])
-            self._release(keys, position, answers_left)
+            self._release()
             raise
 
-    def due_keys(self) -> list[int]:
-        return self._due()[1] if self.held else []
+    def _release(self) -> None:
+        """It goes on from where an earlier call stopped."""
+        opened, missed = self._opened, 0
+        while missed := self._steps.release(opened.next_id, missed):
+            opened.bytes[:] = opened.records[missed]
 
     def look_ahead(self, look: Callable[[], Floats]) -> Floats:
-        if not self.held:
+        if not self.counts[FRESH]:
             return look()
-        with Transaction(self._engine.mark_arrays(), self._engine.resume_policy) as trial:
-            self._teach(self._due()[0])
+        engine = self._engine
+        with Transaction(self.mark(), engine.mark_arrays(), engine.resume_policy) as trial:
+            self._release()
             found = look()
             trial.rewind()
         return found
 
-    def _due(self) -> tuple[list[HeldFeedback], list[int], QueuePosition, int]:
-        """What can be taught now, in order. Nothing changes.
+    # Undoing and saving.
 
-        With it come its keys in `held`, and the position and `answers_held` after it.
-        """
-        held, records, head, fresh = self.held, self._opened.records, self.head, self._fresh
-        newest, lag, seen_at = self._newest, self._lag, self._lag_seen_at
-        learnt = self._engine.player.rounds.item()
-        answered = learnt + self.answers_held
-        recent_lag = lag * 0.5 ** ((answered - seen_at) / _HALF_LIFE)
-        late = []  # the keys of answers that came after they were counted as overdue
-        if fresh:
-            if newest - (oldest := min(fresh)) > recent_lag:
-                recent_lag = lag = newest - oldest
-                seen_at = answered
-            newest = max(newest, max(fresh))
-            if oldest < head:
-                late = sorted(key for key in fresh if key < head)
-        patience = _PATIENCE if learnt or len(self._distinct) > 1 else _FIRST_PATIENCE
-        overtaken = newest - patience * recent_lag - _FEWEST if answered > 2 * _FEWEST else 0
-        due, keys, last, arrived = [], [], self._opened.next_id - 1, set(fresh)
-        ahead, answers_left = len(held) - len(late), self.answers_held - len(late)
-        while ahead:
-            if (feedback := held.get(head)) is not None:
-                is_answer = feedback[2] == ON_TIME
-                due.append((*feedback[:2], HELD) if is_answer and head not in arrived else feedback)
-                keys.append(head)
-                ahead -= 1
-                answers_left -= is_answer
-            elif head in records:
-                if head >= overtaken and ahead < max(_NEARLY_ALL * (last - head), _FEWEST):
-                    break
-                due.append((records[head], b"", MISSED))
-            head += 1
-        due += [(*held[key][:2], ARRIVED) for key in sorted(arrived) if key >= head]
-        due += [held[key] for key in late]
-        return due, keys + late, QueuePosition(head, newest, lag, seen_at), answers_left
-
-    def _teach(self, due: list[HeldFeedback]) -> None:
-        round, seen = self._opened.bytes, self._seen
-        for record, losses, timing in due:
-            round[:], seen[: len(losses)] = record, losses
-            self._steps.teach(timing)
-
-    def _release(self, keys: list[int], position: QueuePosition, answers_left: int) -> None:
-        """Forget what has been taught. To call this again changes nothing more."""
-        for key in keys:
-            self.held.pop(key, None)
-        self.head, self._newest, self._lag, self._lag_seen_at = position
-        self.answers_held, self._fresh = answers_left, []
-
-    def _position(self) -> QueuePosition:
-        return QueuePosition(self.head, self._newest, self._lag, self._lag_seen_at)
-
-    def mark(self, keys: Collection[int] | None) -> Rewind:
-        held, position, answers_held = self.held, self._position(), self.answers_held
-        saved = (
-            held.copy() if keys is None or not held else {k: held[k] for k in held.keys() & keys}
-        )
-        fresh, fresh_count, distinct = self._fresh, len(self._fresh), self._distinct.copy()
+    def mark(self) -> Rewind:
+        steps, counts, saved = self._steps, self.counts, self._steps.log.counts.copy()
 
         def rewind() -> None:
-            self._release([*(held if keys is None else keys)], position, answers_held)
-            held.update(saved)
-            self._fresh, self._distinct = fresh[:fresh_count], distinct.copy()
+            steps.log.counts[:] = saved
+            self._steps, self.counts = steps, counts
 
         return rewind
 
     def describe(self) -> Record:
+        log = self._steps.log
+        rows = backlog.waiting_rows(log)
+        fresh = log.keys[rows[len(rows) - self.counts[FRESH] :]]
+        rows = rows[log.keys[rows].argsort()]
+        sizes = self._sizes(log.rounds[rows]) * (log.timings[rows] != EXPIRED)
         held = [
-            [key, self._opened.fields(record), np.frombuffer(losses).tolist(), timing]
-            for key, (record, losses, timing) in sorted(self.held.items())
+            [
+                int(log.keys[row]),
+                self._opened.fields(log.rounds[row].tobytes()),
+                log.losses[row, :size].tolist(),
+                int(log.timings[row]),
+            ]
+            for row, size in zip(rows, sizes, strict=True)
         ]
-        return {"position": [*self._position()], "fresh": sorted(self._fresh), "held": held}
+        position = log.counts[:POSITION].tolist()
+        return {"position": position, "fresh": sorted(fresh.tolist()), "held": held}
 
     def restore(self, described: UserInput) -> None:
         """The reverse of `describe`."""
-        opened = self._opened
-        position = QueuePosition(*(checks.whole("a position", n, 0) for n in described["position"]))
-        self.held = {
-            checks.whole("a key", key, 1, opened.next_id - 1): (
-                opened.record(fields),
-                np.array(losses, np.float64).tobytes(),
-                checks.whole("a timing", timing, ON_TIME, EXPIRED),
-            )
-            for key, fields, losses, timing in described["held"]
-        }
-        answers = [losses for _, losses, timing in self.held.values() if timing < MISSED]
-        self._release([], position, len(answers))
-        self._distinct = {*answers}
-        late = [key for key in self.held if key < self.head]
-        self._fresh = sorted(self.held.keys() & {*described["fresh"], *late})
+        opened, end = self._opened, self._opened.next_id
+        position = [checks.whole("a position", n, 0, 2**61) for n in described["position"]]
+        head = checks.whole("a position", position[HEAD], 1, end)
+        held = {checks.whole("a key", key, 1, end - 1): rest for key, *rest in described["held"]}
+        if sum(key >= head for key in {*held, *opened.records}) < end - head:
+            raise InputError("a decision that waits for its turn is neither open nor answered")
+        self._use(self._empty(np.array(position), 0, 0))
+        fresh = held.keys() & {*described["fresh"], *(key for key in held if key < head)}
+        keys = sorted(held.keys() - fresh) + sorted(fresh)
+        rounds = np.empty((len(keys), len(opened.bytes)), np.uint8)
+        losses, sizes = np.zeros((len(keys), self._most_losses)), np.full(len(keys), -1)
+        for n, (fields, own, timing) in enumerate(map(held.__getitem__, keys)):
+            rounds[n] = np.frombuffer(opened.record(fields), np.uint8)
+            last = EXPIRED if keys[n] >= head else OVERDUE
+            if checks.whole("a timing", timing, ON_TIME, last) != EXPIRED:
+                losses[n, : len(own)], sizes[n] = own, len(own)
+        if keys:
+            self._append(keys, rounds, losses, sizes)
+            self.counts[FRESH] = len(fresh)

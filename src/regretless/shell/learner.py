@@ -33,6 +33,7 @@ from regretless.games.feedback import FEEDBACKS, Feedback
 from regretless.games.limits import Limits, Norm
 from regretless.shell import batches, inputs, logs
 from regretless.shell.answers import Answers, Names
+from regretless.shell.backlog import HEAD, WAITING
 from regretless.shell.bounds import StatesBound
 from regretless.shell.decisions import Batch, Decision, OpenDecisions
 from regretless.shell.delivery import Delivery, Immediate, InOrder
@@ -174,7 +175,7 @@ class Learner(Preparable, StatesBound):
         """Make the parts that work on the engine's player. No feedback is held in them yet."""
         name, problem, engine, player = self.name, self.problem, self.engine, self.engine.player
         self.steps = steps = DecisionSteps(problem, engine)
-        self._in_order = InOrder(engine, steps) if self.recipe.in_order else None
+        self._in_order = InOrder(problem, engine, steps) if self.recipe.in_order else None
         self.delivery: Delivery = self._in_order or Immediate(engine)
         self._queries = Queries(name, problem, self.recipe, self.features, engine, steps)
         self._answers = Answers(name, problem, engine, steps, self.delivery)
@@ -221,8 +222,9 @@ class Learner(Preparable, StatesBound):
             opened, steps, in_order = self.engine.open_rounds, self.steps, self._in_order
             if opened.records and len(opened.records) >= opened.limit:
                 raise opened.overflow()
-            if in_order is not None and in_order.held:
-                self._answers.check_horizon()  # a step does not count held answers
+            if in_order is not None and in_order.counts[WAITING]:
+                if self.problem.horizon:
+                    self._answers.check_horizon()  # a step does not count held answers
                 in_order.catch_up()
             key = opened.next_id
             if (
@@ -298,9 +300,12 @@ class Learner(Preparable, StatesBound):
                 if status := step():
                     raise answers.refusal(status)
                 return
-            if (in_order := self._in_order) is not None and (key != in_order.head or in_order.held):
-                answers.hold(in_order, key)
-                return
+            if (in_order := self._in_order) is not None:
+                counts = in_order.counts
+                if key != counts[HEAD] or counts[WAITING]:
+                    if status := in_order.hold(key):
+                        raise answers.refusal(status)
+                    return
             parity = steps.parity[0]
             try:
                 if (status := step()) or names is not None:
@@ -309,7 +314,7 @@ class Learner(Preparable, StatesBound):
                     answers.close(key, names, late=status == LATE)
                 else:
                     if in_order is not None:
-                        in_order.head = key + 1
+                        counts[HEAD] = key + 1
                     del records[key]
             except BaseException:
                 if steps.parity[0] != parity:
@@ -328,7 +333,7 @@ class Learner(Preparable, StatesBound):
         """A `with` block that leaves the learner as it was if it fails. Take `lock` first.
 
         `closing` has the keys of the open decisions that the block may answer or expire, by default
-        any. Listing them saves copying the others, and the block may then catch up only once.
+        any. Listing them saves copying the others.
         """
         parts, attributes = _slots_of(self), vars(self).copy()
 
@@ -337,8 +342,7 @@ class Learner(Preparable, StatesBound):
                 setattr(self, name, part)
             vars(self).update(attributes)
 
-        touched = None if closing is None else [*closing, *self.delivery.due_keys()]
-        marks = rewind, self._queries.mark(), self.delivery.mark(touched)
+        marks = rewind, self._queries.mark(), self.delivery.mark()
         return self.engine.transaction(*marks, closing=closing)
 
     def choose_many(
@@ -570,7 +574,9 @@ class Learner(Preparable, StatesBound):
     # For `prepare`.
 
     def _bind_steps(self) -> None:
-        self.steps.bind_all(but=() if self.recipe.in_order else ("teach", "check"))
+        self.steps.bind_all()
+        if self._in_order is not None:
+            self._in_order.bind_steps()
         if self.feedback != "full" and can(self.recipe.policy, LearnsFromLogs):
             counts, numbers = np.zeros(0, np.int64), np.zeros(0)
             self.engine.bind(logs.observe_all, counts, numbers, counts, numbers[None])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.base.arrays import Floats, Ints
+from regretless.base.arrays import Floats
 from regretless.base.jit import bind, jit, kernel, native
 from regretless.base.numerics import copy, fill
 from regretless.games.actions.action_set import Sampler
@@ -43,8 +43,7 @@ class Checks(NamedTuple):
     gain_offset: float  # the c in loss = c - gain
     summed: bool  # whether the feedback is an action's total
     every_expert: bool  # whether it is each expert's loss, so that unavailable ones may have none
-    parity: np.ndarray  # (1,) uint8, and the next: see `DecisionSteps`
-    taught: Ints  # (1,)
+    parity: np.ndarray  # (1,) uint8: see `DecisionSteps`
 
     def status(self, player: Player, round: Round) -> int:
         """If it refuses nothing, it leaves losses in `player.seen`, whatever the caller gave."""
@@ -81,16 +80,13 @@ class DecisionSteps(LazySteps):
     def __init__(self, problem: Problem, engine: DecisionEngine) -> None:
         super().__init__()
         player, actions, later = engine.player, problem.actions, self.later
-        # After Ctrl-C these tell how far the steps got. `parity[0]` flips when a single round is
-        # played or learnt from, and `taught[0]` counts the calls of `teach`.
+        # After Ctrl-C this tells whether a step has run. It flips when a single round is played,
+        # learnt from or held.
         self.parity = bytearray(1)  # which is quicker to read than an array
-        checks = _checks_for(problem, np.frombuffer(self.parity, np.uint8))
-        self.taught = checks.taught.data
+        self.checks = checks = _checks_for(problem, np.frombuffer(self.parity, np.uint8))
 
-        def quick(function: Step, *fixed: object, like: tuple[int, ...] = ()) -> Step:
-            step = bind(
-                function, player, checks, *fixed, like=like, brief=isinstance(actions, Experts)
-            )
+        def quick(function: Step, *fixed: object) -> Step:
+            step = bind(function, player, checks, *fixed, brief=isinstance(actions, Experts))
             return engine.atomic(step, checks.parity, buffer_of(player.coming))
 
         self._full = full = problem.feedback == "full"
@@ -101,8 +97,6 @@ class DecisionSteps(LazySteps):
         self.learn = later("learn", lambda: quick(learn_all, True) if full else quick(learn_some))
         if full:
             self.advance = later("advance", lambda: quick(learn_all, False))
-        self.check = later("check", lambda: quick(check))
-        self.teach = later("teach", lambda: quick(teach, like=(0,)))
         self.preview = later("preview", lambda: bind(preview, player, brief=True))
 
         raw, rounds, floats = (
@@ -135,7 +129,6 @@ def _checks_for(problem: Problem, parity: np.ndarray) -> Checks:
         summed=totals,
         every_expert=problem.sees_every_expert,
         parity=parity,
-        taught=np.zeros(1, np.int64),
     )
 
 
@@ -155,7 +148,7 @@ def choose(player: Player, checks: Checks, plain: bool) -> int:
 
 @native
 @jit(inline=True)
-def _copy_bytes(source: np.ndarray, out: np.ndarray) -> None:
+def copy_bytes(source: np.ndarray, out: np.ndarray) -> None:
     copy(source, out)
 
 
@@ -169,7 +162,7 @@ def choose_many(player: Player, raw: np.ndarray, contexts: Floats, rows: np.ndar
         round.repeats[0] = n > 0
         player.policy.play(round, player.random)
         round.repeats[0] = 0
-        _copy_bytes(raw, rows[n])
+        copy_bytes(raw, rows[n])
 
 
 def learn_many(
@@ -182,27 +175,17 @@ def learn_many(
 ) -> tuple[int, int]:
     """Check every row, and then learn. Returns a status, and the row that it refuses, if any."""
     for n in range(len(rows)):
-        _copy_bytes(rows[n], raw)
+        copy_bytes(rows[n], raw)
         copy(seen[n], player.seen)
         status = checks.status(player, player.decision)
         if status > FINE:
             return status, n
         copy(player.seen[: seen.shape[1]], seen[n])
     for n in range(len(rows) if and_learn else 0):
-        _copy_bytes(rows[n], raw)
+        copy_bytes(rows[n], raw)
         copy(seen[n], player.seen)
         player.learn(player.decision, player.seen)
     return FINE, 0
-
-
-def check(player: Player, checks: Checks) -> int:
-    return checks.status(player, player.decision)
-
-
-def teach(player: Player, checks: Checks, timing: int) -> int:
-    player.teach(timing)
-    checks.taught[0] += 1
-    return FINE
 
 
 def play(player: Player, checks: Checks) -> int:
