@@ -1,6 +1,6 @@
 """Compiled steps that are bound when they are first called, or all at once by `prepare()`."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from typing import Any
 
 from regretless.base.jit import LazyCalls
@@ -14,8 +14,7 @@ class LazySteps(LazyCalls):
         self._makers[name] = make
         return super().later(name, make)
 
-    def bind_all(self, but: Collection[str] = ()) -> None:
-        """Compile each step now, except those with these names."""
+    def bind_all(self) -> None:
+        """Compile each step now."""
         for name, make in self._makers.items():
-            if name not in but:
-                setattr(self, name, make())
+            setattr(self, name, make())
