@@ -22,6 +22,7 @@ LAYERS = [
     "recipes",
     "runs",
     "legacy",
+    "service",
     "exact",
     "cli",
 ]

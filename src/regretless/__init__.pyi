@@ -1,5 +1,6 @@
 from . import paper as paper
 from .base.errors import ConvergenceError as ConvergenceError
+from .base.errors import DatabaseError as DatabaseError
 from .base.errors import InputError as InputError
 from .base.errors import RegretlessError as RegretlessError
 from .exact.audit import audit as audit
@@ -65,6 +66,7 @@ from .runs.run import Comparison as Comparison
 from .runs.run import Run as Run
 from .runs.simulate import simulate as simulate
 from .runs.simulation import Simulation as Simulation
+from .service.shared import Shared as Shared
 from .shell.decisions import Batch as Batch
 from .shell.decisions import Decision as Decision
 from .shell.forecasts import Forecast as Forecast

@@ -32,3 +32,7 @@ def _as_keyword(option: str, none: str | None) -> str:
 
 class ConvergenceError(RegretlessError, ArithmeticError):
     """A numerical method did not reach its tolerance, so no answer is given."""
+
+
+class DatabaseError(RegretlessError, OSError):
+    """The database of a `Shared` learner cannot be used just now. The next call tries again."""

@@ -115,6 +115,25 @@ class Batch:
         return f"<Batch of {len(self):,} decisions>"
 
 
+def id_in(handle: UserInput) -> int:
+    """The id of a decision that was given as itself, or as its id."""
+    if isinstance(handle, Decision):
+        return handle.id
+    is_float = isinstance(handle, float)
+    whole = handle.is_integer() if is_float else isinstance(handle, numbers.Integral)
+    if not whole or isinstance(handle, bool):
+        raise InputError(f"give the decision itself or its id, not {handle!r:.80}")
+    return int(handle)
+
+
+def ids_in(handles: UserInput) -> UserInput:
+    """A batch's ids, or else the decisions or ids as they were listed."""
+    ids = handles.ids if isinstance(handles, Batch) else handles
+    if isinstance(ids, str) or not np.iterable(ids):
+        raise InputError(f"give a batch, or a list of decisions or ids, not {ids!r:.80}")
+    return ids
+
+
 def _unknown(id: int) -> InputError:
     return InputError(
         f"decision {id} is unknown: another learner or worker made it, or it was not open when "
@@ -190,12 +209,7 @@ class OpenDecisions(OpenRounds[Round]):
 
     def key_of(self, handle: UserInput) -> int:
         """The key of an open decision, from the decision or its id."""
-        id = handle.id if isinstance(handle, Decision) else handle
-        if type(id) is not int:
-            whole = id.is_integer() if isinstance(id, float) else isinstance(id, numbers.Integral)
-            if not whole or isinstance(id, bool):
-                raise InputError(f"give the decision itself or its id, not {id!r:.80}")
-            id = int(id)
+        id = handle if type(handle) is int else id_in(handle)
         key = id - self.offset
         if not self._first_own <= key < self.next_id:
             key = self._keys.get(id, 0)
@@ -207,9 +221,7 @@ class OpenDecisions(OpenRounds[Round]):
 
     def keys_of(self, handles: UserInput) -> Ints:
         """The keys of a batch, or of a list of decisions or ids. `rows` finds any that is shut."""
-        ids = handles.ids if isinstance(handles, Batch) else handles
-        if isinstance(ids, str) or not np.iterable(ids):
-            raise InputError(f"give a batch, or a list of decisions or ids, not {ids!r:.80}")
+        ids = ids_in(handles)
         plain = not isinstance(ids, list | tuple) or {*map(type, ids)} <= {int, np.int64}
         array = np.asarray(ids if plain else ())
         if array.dtype.kind == "i" and array.ndim == 1 and len(array):

@@ -1,0 +1,1 @@
+"""`Shared`: one learner for all the workers of a service, kept in a database."""
