@@ -40,7 +40,7 @@ MEMBERS = {
     "Run": "history",
 }
 #: Classes that users are handed, and do not make.
-HANDED = "Learner Batch Run Combination Quantiles Estimate Simulation SolvedGame WorstCase"
+HANDED = "Learner Batch Run Combination Quantiles Estimate Verdict Simulation SolvedGame WorstCase"
 SHARED = ("actions", "horizon=None", "loss_range=None", "feedback='full'", "seed=None")
 
 

@@ -56,6 +56,8 @@ from .recipes.contextual import Contextual as Contextual
 from .recipes.fixed_share import FixedShare as FixedShare
 from .recipes.guard import Guard as Guard
 from .runs.checking import check_learner as check_learner
+from .runs.comparison.compare import compare as compare
+from .runs.comparison.verdict import Verdict as Verdict
 from .runs.evaluation.estimate import Estimate as Estimate
 from .runs.evaluation.evaluate import evaluate as evaluate
 from .runs.forecasting.combination import Combination as Combination

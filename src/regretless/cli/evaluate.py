@@ -65,14 +65,12 @@ def evaluate(
     """
     if log is None or [policy, policy_columns, state].count(None) != 2:
         raise InputError("give a LOG, and one of --policy, --policy-columns and --state")
-    if reading.time or reading.series or reading.dates:
-        raise InputError("each row of a log stands alone: leave out --time, --series and --dates")
     console.check_outputs([log, state], [out, report])
 
     from regretless.files.frames import as_table
     from regretless.runs.evaluation.evaluate import evaluate as estimate
 
-    given = reading.columns(log, [name for name in (action, loss, gain, probability) if name])
+    given = reading.log(log, action, loss, gain, probability)
     target: object
     if state is not None:
         from regretless.shell.saving import load

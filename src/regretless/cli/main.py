@@ -14,6 +14,7 @@ COMMANDS = {
     "replay": "Play learners through a table of losses, and say what to use next.",
     "combine": "Combine several forecasts into a better one, from a file or a hub's folder.",
     "evaluate": "Estimate what another policy would have lost, from a log of decisions.",
+    "compare": "Say which arm of an A/B test or a bandit's log is the best, and if you may stop.",
     "solve": "Find the least regret that any learner can guarantee.",
     "audit": "Find a learner's worst regret, and a table of losses that inflicts it.",
     "simulate": "Play learners against adversaries, over seeds and horizons.",

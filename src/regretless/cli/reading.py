@@ -113,6 +113,14 @@ class Reading:
         form |= {name: value for name in _FORM if (value := vars(self)[name]) is not None}
         return read_columns(path, asked, **{name: form.get(name) for name in _FORM})
 
+    def log(self, path: Path | str, *asked: str | None) -> "AllColumns":
+        """Read the cells of a log of decisions. `asked` are the columns that were named."""
+        if self.time or self.series or self.dates:
+            raise InputError(
+                "each row of a log stands alone: leave out --time, --series and --dates"
+            )
+        return self.columns(path, [name for name in asked if name])
+
     def named(self, columns: Sequence[str] | None) -> "Named":
         """What these options and `--columns` say that the columns mean."""
         from regretless.files.schema import Named

@@ -81,6 +81,15 @@ class Bars:
 
 
 @dataclass(frozen=True)
+class Ranges:
+    """An estimate and an interval for each name. An end may be infinite, and an estimate NaN."""
+
+    title: str
+    value_label: str
+    rows: Sequence[tuple[str, float, float, float]]  # name, lower end, estimate, upper end
+
+
+@dataclass(frozen=True)
 class Network:
     """A graph with each edge as thick as its weight."""
 
@@ -101,4 +110,4 @@ class Grid:
     categories: Sequence[str]
 
 
-Chart = Lines | Shares | Bars | Network | Grid
+Chart = Lines | Shares | Bars | Ranges | Network | Grid

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from regretless.display.content import Bars, Chart, Grid, Lines, Network, Series, Shares
+from regretless.display.content import Bars, Chart, Grid, Lines, Network, Ranges, Series, Shares
 from regretless.display.layout import lay_out
 from regretless.display.words import number, printable
 
@@ -37,6 +37,8 @@ def draw(chart: Chart, ax: Axes | None = None) -> Axes:
             _shares(chart, ax)
         case Bars():
             _bars(chart, ax)
+        case Ranges():
+            _ranges(chart, ax)
         case Network():
             _network(chart, ax)
         case Grid():
@@ -170,6 +172,30 @@ def _bars(chart: Bars, ax: Axes) -> None:
     ax.set_xlabel(printable(chart.value_label), parse_math=False)
     ax.margins(x=0.1)
     ax.invert_yaxis()
+
+
+def _ranges(chart: Ranges, ax: Axes) -> None:
+    """An interval with no end runs to the edge, and ends in an arrow."""
+    rows = chart.rows[:_MOST_BARS]
+    values, places = np.array([row[1:] for row in rows]), np.arange(len(rows))
+    known = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+    margin = 0.15 * (np.ptp(known) or abs(known[0]) or 1.0)
+    low, middle, high = np.clip(values, known.min() - margin, known.max() + margin).T
+    ax.hlines(places, low, high, color=PALETTE[0], linewidth=2)
+    for ends, given, arrow in (low, values[:, 0], "<"), (high, values[:, 2], ">"):
+        for marker, shown in (arrow, np.isinf(given)), ("|", np.isfinite(given)):
+            ax.plot(ends[shown], places[shown], marker, color=PALETTE[0], markersize=9)
+    ax.plot(middle, places, "o", color=PALETTE[1])
+    for place, value in zip(places[np.isfinite(middle)], middle[np.isfinite(middle)], strict=True):
+        where = value, place
+        ax.annotate(
+            number(value, 4), where, (0, 6), textcoords="offset points", ha="center", size=9
+        )
+    ax.grid(axis="x", color="#e8eaec")
+    some = f"{len(rows)} of {len(chart.rows):,}" if len(rows) < len(chart.rows) else ""
+    _axes_labels(ax, chart.value_label, some)
+    ax.set_yticks(places, [_short(row[0]) for row in rows], parse_math=False)
+    ax.set_ylim(len(rows) - 0.5, -0.7)
 
 
 def _network(chart: Network, ax: Axes) -> None:

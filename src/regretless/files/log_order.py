@@ -14,7 +14,7 @@ from regretless.files.times import Unreadable, read_times
 from regretless.files.vocabulary import is_unix_time, label_word
 
 _TIME_WORDS = "date", "time", "period", "count", "short"
-_SAME_LEARNER = 10**9  # ids that are closer than this came from one offset
+SAME_LEARNER = 10**9  # ids that are closer than this came from one offset
 
 
 def time_ranks(given: Columns, places: Sequence[int]) -> Ints | None:
@@ -57,7 +57,7 @@ def own_id_ranks(ids: Ints) -> Ints:
     learner's decisions are sorted among the places that they have in the log.
     """
     distinct, first, codes = np.unique(ids, return_index=True, return_inverse=True)
-    learners = np.concatenate([[0], np.cumsum(np.diff(distinct) > _SAME_LEARNER)])
+    learners = np.concatenate([[0], np.cumsum(np.diff(distinct) > SAME_LEARNER)])
     return first[np.lexsort((first, learners))][codes]
 
 

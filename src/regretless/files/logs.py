@@ -7,8 +7,8 @@ from typing import TypedDict, Unpack
 
 import numpy as np
 
+from regretless.base import checks
 from regretless.base.arrays import Flags, Floats, Ints
-from regretless.base.checks import LARGEST_LOSS
 from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
 from regretless.files import log_order
@@ -62,6 +62,14 @@ class Log:
         if "probability" not in self.places:
             raise _lacks(self.given, "probability")
         return np.array(self.table.values[:, 1], np.float64)
+
+    def checked_range(self, declared: tuple[float, float]) -> tuple[float, float]:
+        """Refuses an outcome that is outside it."""
+        (low, high), outcomes = checks.loss_range(declared), self.outcomes
+        if len(bad := np.flatnonzero((outcomes < low) | (outcomes > high))):
+            where = self.table.where(int(bad[0]), 0)
+            raise InputError(f"{where}: {outcomes[bad[0]]:g} is outside [{low:g}, {high:g}]")
+        return low, high
 
     def keeping(self, kept: Flags, why_not: str) -> "Log":
         """These rows, with a note on the others. Messages still number them as they were given."""
@@ -293,7 +301,7 @@ def _lacks(given: Columns, *roles: str) -> InputError:
 
 
 def _check(log: Log) -> None:
-    if len(bad := np.flatnonzero(np.abs(outcomes := log.outcomes) > LARGEST_LOSS)):
+    if len(bad := np.flatnonzero(np.abs(outcomes := log.outcomes) > checks.LARGEST_LOSS)):
         where = log.table.where(int(bad[0]), 0)
         raise InputError(f"{where}: the {log.noun} is {outcomes[bad[0]]:g}")
     if "probability" in log.places:

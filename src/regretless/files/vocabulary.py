@@ -116,6 +116,9 @@ TEST_COLUMNS = {
     "loss": ("latency", "error", "failed", "bounced", "churned"),
     "gain": ("converted", "conversion", "clicked", "click", "purchased", "success", "revenue"),
 }
+_USER = re.compile(
+    r"id|uid|(user|visitor|customer|client|account|member|session|device) ?id|user|visitor"
+)
 #: A column with one arm's probability in every row. This matches the name as it was given.
 ARM_PROBABILITY = re.compile(r"(?is)\s*probability[_ ](.+)")
 
@@ -153,6 +156,11 @@ def is_issue(name: str) -> bool:
 
 def is_series(name: str) -> bool:
     return bool(_SERIES.fullmatch(folded(name)))
+
+
+def is_user(name: str) -> bool:
+    """Whether the column may say whom a decision was made for."""
+    return bool(_USER.fullmatch(folded(name)))
 
 
 def may_be_statistic(name: str) -> bool:

@@ -131,11 +131,7 @@ def _answered(log: Log, target: Target) -> tuple[Log, Target]:
 def _range(log: Log, declared: tuple[float, float] | None) -> tuple[Floats, list[str]]:
     outcomes = log.outcomes
     if declared is not None:
-        low, high = checks.loss_range(declared)
-        if len(bad := np.flatnonzero((outcomes < low) | (outcomes > high))):
-            where = log.table.where(int(bad[0]), 0)
-            raise InputError(f"{where}: {outcomes[bad[0]]:g} is outside [{low:g}, {high:g}]")
-        return np.array([low, high]), []
+        return np.array(log.checked_range(declared)), []
     low, high = outcomes.min(), outcomes.max()
     if low == high:  # as a click or a miss would be
         low, high = min(low, 0.0), max(high, 0.0) if low else 1.0

@@ -1,0 +1,1 @@
+"""Which arm of a log is the best, and whether a test may stop. docs/proofs/comparison.md."""
