@@ -115,7 +115,11 @@ def assert_has_learnt(learner, saved):
     heirs = {
         "independent model 2": ("independent model 3", "levels", "levels.means"),
         "linear model 1": ("linear model 2", "posterior.evidence", "posterior.evidence"),
-        "contextual model 1": ("contextual model 2", "regression.weights", "regression.weights"),
+        "contextual model 1": (
+            "contextual model 2",
+            "regression.counts",
+            "predictor.regression.posterior.counts",
+        ),
     }
     parts, found = dict(learner.snapshot()["parts"]), 0
     for name, arrays in saved["parts"]:

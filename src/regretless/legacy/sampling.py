@@ -6,14 +6,13 @@ from regretless.base.jit import call
 from regretless.guards.exp3 import Exp3Guard
 from regretless.guards.seen_range import SeenRange
 from regretless.legacy.old_state import OldState
-from regretless.policies.models.contextual import ContextualModel
 from regretless.policies.models.drift import FILTERS
 from regretless.policies.models.independent import Independent
 from regretless.policies.models.levels import Levels
 from regretless.policies.models.linear import Linear
 from regretless.policies.models.load import Load
 from regretless.policies.silence import Silence
-from regretless.shell.parts import NamedArrays, fill_part, parts_of, saved_parts
+from regretless.shell.parts import fill_part, parts_of, saved_parts
 
 _FITS = 20  # steps of the EM algorithm, after which the prior has settled
 
@@ -45,17 +44,9 @@ def _settle_prior(levels: Levels) -> None:
 
 def linear_model(model: Linear, old: OldState) -> None:
     learnt = old.take("linear model 1")
-    _keep_all_but_cusums(model, learnt)
-    model.rounds[:] = learnt["age"]
-
-
-def contextual_model(model: ContextualModel, old: OldState) -> None:
-    _keep_all_but_cusums(model, old.take("contextual model 1"))
-
-
-def _keep_all_but_cusums(model: Linear | ContextualModel, learnt: NamedArrays) -> None:
     part = parts_of(model)[0]
     fill_part(part, part.arrays | {name: own for name, own in learnt.items() if name != "cusums"})
+    model.rounds[:] = learnt["age"]
 
 
 def silence(kernel: Silence, old: OldState) -> None:

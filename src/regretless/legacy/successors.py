@@ -13,7 +13,7 @@ from regretless.base.jit import call
 from regretless.guards.action_sets import ActionSetGuard, least_total
 from regretless.guards.potential import PotentialGuard, cover, restart
 from regretless.guards.range_free import RangeFreeGuard
-from regretless.legacy import sampling
+from regretless.legacy import features, sampling
 from regretless.legacy.ensemble import start_ensemble, start_guard
 from regretless.legacy.intervals import start_intervals
 from regretless.legacy.old_state import OldState
@@ -81,7 +81,8 @@ SUCCESSORS: dict[str, Callable[[Any, OldState], None]] = {
     "action set guard 1": _action_set_guard,
     "independent model 3": sampling.independent_model,
     "linear model 2": sampling.linear_model,
-    "contextual model 2": sampling.contextual_model,
+    "contextual model 2": features.contextual_model,
+    "contextual totals model 2": features.contextual_totals,
     "silence 2": sampling.silence,
     "load 1": sampling.load,
     "exp3 guard 2": sampling.exp3_guard,

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from regretless.base import checks
 from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
 from regretless.games.actions.experts import Actions, as_actions
 from regretless.games.feedback import Feedback
 from regretless.games.limits import Norm
-from regretless.policies.models.terms import terms, too_many_for_block
+from regretless.policies.features.regression import Shape, needs_sparse
 from regretless.recipes import defaults
 from regretless.shell.features import Features
 from regretless.shell.learner import Learner, Range
@@ -21,7 +22,8 @@ class Contextual(Learner):
 
     With `sparse`, the regression ignores how features are correlated, and takes linear time. That
     is the default when there are many. `room` is how many categories the model starts with space
-    for, and grows as they come.
+    for, and grows as they come. `planned` is the number of choices for which its memory is limited,
+    by default those that it starts with.
 
     >>> learner = Contextual(["umbrella", "hat"], ["sky"], seed=0)
     >>> for sky in ["rain", "sun"] * 50:
@@ -46,6 +48,7 @@ class Contextual(Learner):
         prior: UserInput = None,
         sparse: bool | None = None,
         room: int = 0,
+        planned: int | None = None,
     ) -> None:
         if feedback == "full":
             raise InputError('features are for feedback="bandit" or "semi", not "full"')
@@ -63,18 +66,19 @@ class Contextual(Learner):
         )
         if sparse is False and known.count**2 * actions.dimension > 10**8:
             raise InputError("that many features and choices need sparse=True")
-        sparse = too_many_for_block(known.count, actions.dimension) if sparse is None else sparse
+        sparse = needs_sparse(known.count, actions.dimension) if sparse is None else sparse
         room = known.room
+        planned = checks.whole("planned", actions.dimension if planned is None else planned, 1)
         guesses = defaults.checked_prior(actions, prior)
         self.settings |= {
             "features": known.given,
             "categories": known.declared_as,
             "sparse": bool(sparse),
             "room": room,
+            "planned": planned,
             "prior": None if guesses is None else guesses.tolist(),
         }
         totals = feedback == "bandit" and actions.max_size > 1
         default = defaults.totals_seen if totals else defaults.each_seen
-        self._play(
-            default(self.problem, guesses, explore, terms(known.categorical, room, bool(sparse)))
-        )
+        shape = Shape(known.categorical, room, bool(sparse), planned)
+        self._play(default(self.problem, guesses, explore, shape))

@@ -40,8 +40,8 @@ from regretless.shell.recipe import Recipe
 
 if TYPE_CHECKING:
     from regretless.policies.combinatorial.tuned import TunedLearner
+    from regretless.policies.features.regression import Shape
     from regretless.policies.models.marginals import MarginalModel
-    from regretless.policies.models.terms import Terms
 
 _MOST_FOR_EXP2 = 256  # coordinates. Past this, its d³ a round is slow and Scrible goes first.
 
@@ -79,12 +79,12 @@ def each_seen(
     problem: Problem,
     prior: Floats | None,
     explore: float,
-    terms: "Terms | None" = None,
+    shape: "Shape | None" = None,
     constants: SamplingConstants = CONSTANTS,
 ) -> Recipe:
     """For arms, and for action sets whose coordinates' own losses are seen.
 
-    `prior` guesses each coordinate's loss, and `terms` has the regressors if there are features.
+    `prior` guesses each coordinate's loss, and `shape` is the regression's if there are features.
     """
     from regretless.policies import thompson
     from regretless.policies.models.independent import independent
@@ -93,10 +93,10 @@ def each_seen(
     actions = problem.actions
     model: MarginalModel
     model = plain = independent(actions, prior, constants)
-    if terms is not None:
-        from regretless.policies.models.contextual import contextual
+    if shape is not None:
+        from regretless.policies.features.blend import contextual
 
-        model = contextual(plain, terms)
+        model = contextual(plain, shape)
     proposer: Policy
     if isinstance(actions, Experts):
         proposer = thompson.on_arms(actions, model, constants)
@@ -126,7 +126,7 @@ def _guard_for_each_seen(problem: Problem) -> InOrderGuard | None:
 
 
 def totals_seen(
-    problem: Problem, prior: Floats | None, explore: float, terms: "Terms | None" = None
+    problem: Problem, prior: Floats | None, explore: float, shape: "Shape | None" = None
 ) -> Recipe:
     """For when only an action's total is seen. The options are those of `each_seen`."""
     from regretless.guards.reserve import reserve_guard
@@ -135,10 +135,10 @@ def totals_seen(
 
     model: Model
     model = plain = linear(problem.actions, prior)
-    if terms is not None:
-        from regretless.policies.models.contextual_totals import contextual_totals
+    if shape is not None:
+        from regretless.policies.features.totals import contextual_totals
 
-        model = contextual_totals(plain, terms)
+        model = contextual_totals(plain, shape)
     proposer = thompson.on_set(problem.actions, model, summed=True)
     if (reserve := _reserve(problem)) is None:
         return _sampling(problem, proposer, None, explore)

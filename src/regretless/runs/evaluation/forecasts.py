@@ -14,10 +14,10 @@ from regretless.base.numerics import copy
 from regretless.files.logs import Log
 from regretless.games.actions.experts import Experts
 from regretless.games.round import Round, blank_round
-from regretless.policies.models.contextual import ContextualModel, contextual
+from regretless.policies.features.blend import ContextualModel, contextual
+from regretless.policies.features.regression import Shape, needs_sparse
 from regretless.policies.models.independent import independent
 from regretless.policies.models.marginals import Marginals, marginals
-from regretless.policies.models.terms import terms, too_many_for_block
 from regretless.runs.evaluation.target import Target
 from regretless.shell.contexts import read_contexts
 from regretless.shell.features import Features
@@ -31,9 +31,8 @@ def forecasts(
     known = Features(features or 1, categories, arms)
     contexts = read_contexts(known, log) if features else np.full((len(log), 1), np.nan)
     # The model of `auto` with features, without the policy around it.
-    sparse = too_many_for_block(known.count, arms)
-    regressors = terms(known.categorical, len(known.categories), sparse)
-    model = contextual(independent(Experts(arms), None), regressors)
+    shape = Shape(known.categorical, len(known.categories), needs_sparse(known.count, arms), arms)
+    model = contextual(independent(Experts(arms), None), shape)
     fixed = model, blank_round(arms, 1, 0, features=known.count), marginals(arms), ends
     rows = log.order(), contexts, target.actions, log.outcomes, target.chances
     taken, direct = np.zeros((2, len(log)))

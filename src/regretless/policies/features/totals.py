@@ -12,15 +12,14 @@ import numpy as np
 
 from regretless.base.arrays import Floats, State
 from regretless.base.jit import jit, kernel, native
-from regretless.base.numerics import fill
 from regretless.base.random import Random
 from regretless.games.dense import fill_normal
 from regretless.games.round import Round
+from regretless.policies.features.constants import CONSTANTS
+from regretless.policies.features.regression import Regression, Shape, for_fixed
 from regretless.policies.models.linear import Linear
-from regretless.policies.models.regression import Regression, regression
-from regretless.policies.models.terms import Terms
 
-_FIRST_GUESS = 0.3, 1.0, 0.01  # as in `Regression`; the linear model leaves the intercept little
+_LEVEL = 0.01  # the variance of a coordinate's level, of which the linear model leaves little
 _SPREAD = 0.25  # the share of the variance that is sampled
 _MEMORY = 1000.0  # of the noise, in rounds
 
@@ -29,7 +28,7 @@ _MEMORY = 1000.0  # of the noise, in rounds
 class ContextualTotals(NamedTuple):
     plain: Linear
     regression: Regression
-    noise: State  # (2,) one coordinate's variance, and the rounds behind it
+    rounds: State  # (1,) behind the regression's noise, which is that of one coordinate
     means: Floats  # (d,) what the features add
     variances: Floats  # (d,)
     scratch: Floats  # (d,)
@@ -52,30 +51,30 @@ class ContextualTotals(NamedTuple):
         _add_features(self, round.context, number, random, out)
 
     def saved_as(self) -> str:
-        return "contextual totals model 1"
+        return "contextual totals model 2"
 
 
 @native
 @jit
 def _observe(model: ContextualTotals, round: Round, cost: float) -> None:
-    fitted, action = model.regression, round.action[: round.size[0]]
-    fitted.terms.note(round.context)
-    fitted.terms.read(round.context)
-    added, variance = 0.0, float(len(action))
+    regression, action = model.regression, round.action[: round.size[0]]
+    regression.read_context(round.context, True)
+    added, total = 0.0, float(len(action))
     for i in action:
-        fitted.predict(i, model.means[:1], model.variances[:1])
-        added, variance = added + model.means[0], variance + model.variances[0]
+        regression.project(i, i + 1)
+        mean, own, shared = regression.predict(i)
+        added += mean
+        total += own + len(action) * (shared + regression.common_variance())
     high = model.plain.extremes.limits()[1]
     # The regressions wait until outliers are clipped, and each coordinate could have been seen.
     if high < math.inf and model.plain.age[0] > len(model.means) / len(action):
         left = model.plain.extremes.believed((cost - added) / len(action)) * len(action)
         error = left - model.plain.forecast(action, model.scratch)
-        model.noise[1] = min(model.noise[1] + 1.0, _MEMORY)
-        model.noise[0] += (error * error / variance - model.noise[0]) / model.noise[1]
+        model.rounds[0] = min(model.rounds[0] + 1.0, _MEMORY)
+        regression.noise[0] += (error * error / total - regression.noise[0]) / model.rounds[0]
         for i in action:
-            fitted.learn(i, error / variance, 1.0 / variance)
-        fill(fitted.noises, model.noise[0])
-        fitted.review()
+            regression.project(i, i + 1)
+            regression.learn(i, error, total, 1.0 / len(action))
     model.scratch[0] = cost - added
     model.plain.observe(round, model.scratch)
 
@@ -86,14 +85,17 @@ def _add_features(
     model: ContextualTotals, context: Floats, number: int, random: Random, out: Floats
 ) -> None:
     if number == 0:
-        model.regression.terms.read(context)
-        model.regression.predict(0, model.means, model.variances)
+        model.regression.read_context(context, False)
+        model.regression.project(0, len(out))
+        for i in range(len(out)):
+            model.means[i], model.variances[i], _ = model.regression.predict(i)
     fill_normal(model.scratch, random)
     for i in range(len(out)):
-        deviation = math.sqrt(_SPREAD * model.noise[0] * model.variances[i])
+        deviation = math.sqrt(_SPREAD * model.regression.noise[0] * model.variances[i])
         out[i] += model.means[i] + deviation * model.scratch[i]
 
 
-def contextual_totals(plain: Linear, terms: Terms) -> ContextualTotals:
-    fitted = regression(terms, plain.dimension, _FIRST_GUESS)
-    return ContextualTotals(plain, fitted, np.zeros(2), *np.zeros((3, plain.dimension)))
+def contextual_totals(plain: Linear, shape: Shape) -> ContextualTotals:
+    regression = for_fixed(plain.dimension, shape, CONSTANTS)
+    regression.start(CONSTANTS.linear, _LEVEL, _LEVEL)
+    return ContextualTotals(plain, regression, np.zeros(1), *np.zeros((3, plain.dimension)))

@@ -1,0 +1,1 @@
+"""The one model for decisions with features, and the ways in which policies use it."""
