@@ -50,6 +50,17 @@ def test_guards_of_action_sets(monkeypatch, actions, feedback, rounds):
     assert run.bound / 100 < run.regret <= run.bound < unguarded / 1.5
 
 
+@pytest.mark.parametrize("worse_from", [0, 10_000, 18_000])
+def test_the_semi_bandit_guard_stops_the_proposer_at_its_budget(monkeypatch, worse_from):
+    monkeypatch.setattr(thompson, "on_set", lambda *_, **__: LastOnes(2))
+    rounds, diameter, variance = 20_000, 2 * (np.sqrt(12) - 2), 2 * np.sqrt(12)
+    table = np.outer(np.arange(rounds) >= worse_from, [0.0, 0, 0, 0, 1, 1])
+    run = rl.replay(rl.auto(rl.Subsets(6, 2), "semi", rounds, (0, 1), seed=0), table)
+    budget = 2 * np.sqrt(diameter * variance * rounds)
+    assert run.bound == pytest.approx(2 * budget + 2)
+    assert 0.95 * budget < run.regret < 1.05 * budget
+
+
 @pytest.mark.parametrize("actions", [rl.Subsets(6, 2), pairs()], ids=["projected", "perturbed"])
 def test_the_guard_of_action_sets_with_full_information(monkeypatch, actions):
     monkeypatch.setattr(leaders, "leaders", lambda *_: LastOnes(2))

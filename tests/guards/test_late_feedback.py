@@ -66,6 +66,7 @@ def test_any_order_of_events(experts, game, seed):
             if game or not lost:  # with a range, the bound covers the expired rounds too
                 regrets[shown] += weights @ losses - losses[shown]
             assert regrets.max() <= learner.bound + 1e-9
+            assert not game or learner.engine.player.policy.guard.slack() > -1e-9
     assert learner.bound < 30 + 60 * math.sqrt(most_open)
     assert ("available" in learner.guarantee.comparator) == (seed not in (0, 2))
 

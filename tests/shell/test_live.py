@@ -24,9 +24,9 @@ def test_late_feedback_uses_the_probability_of_the_draw():
 def test_the_bound_lapses_with_delay_and_not_without():
     learner = rl.Exp3(3, horizon=100, seed=0)
     learner.update(0.5, learner.choose())
-    first, second = learner.choose(), learner.choose()
-    learner.update(0.5, second)
+    first = learner.choose()
     assert learner.bound > 0
+    learner.update(0.5, learner.choose())
     learner.update(0.5, first)
     assert learner.bound is None
     assert "later decisions" in learner.bound_lapse

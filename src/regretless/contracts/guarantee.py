@@ -11,12 +11,15 @@ ON_AVERAGE: Kind = "on average"
 BEST_FIXED = "the best fixed choice"
 
 #: The ways in which a game can depart from the textbook one. The shell only records them.
+#: Each is for good, except "unanswered", which is read from the decisions that are open now.
 DEPARTURES = {
     "late": "feedback came after later decisions had been made",
     "expired": "some decisions expired without feedback",
     "unavailable": "some choices were not always available",
     "added": "a choice was added part of the way through",
+    "added while open": "a choice was added between a decision and its feedback",
     "replayed": "rounds were replayed while decisions were open",
+    "unanswered": "later decisions were made while an earlier one still has no feedback",
     "revised": "some outcomes were revised after they had been learnt from",
     "migrated": "an earlier release kept other accounts of the rounds before it was loaded",
 }
@@ -31,8 +34,11 @@ class History:
     departures: Set[str]  # keys of DEPARTURES
 
     def comparator(self, covers_expired: bool) -> str:
-        """For a bound that charges an unavailable choice whatever the learner paid."""
-        uncounted = "expired" in self.departures and not covers_expired
+        """For a bound that charges an unavailable choice whatever the learner paid.
+
+        `covers_expired` says whether it also covers the rounds whose feedback has not come.
+        """
+        uncounted = not (covers_expired or self.departures.isdisjoint({"expired", "unanswered"}))
         if self.departures.isdisjoint({"unavailable", "added"}):
             return BEST_FIXED + ", over the rounds that had feedback" * uncounted
         rounds = "the rounds that had feedback and" if uncounted else "the rounds"

@@ -102,7 +102,7 @@ class PotentialGuard(NamedTuple):
         _close(self, notes, self.safe.width)
         if notes[_FROM_POOL]:
             self.losses[:] = self.safe.low
-            call(instances.give_back, self.pool, notes[_INSTANCE:], self.losses)
+            self.regret[0] -= call(instances.give_back, self.pool, notes[_INSTANCE:], self.losses)
         if notes[_COUNT] != len(self.losses):
             cover(self, 0.0)
 

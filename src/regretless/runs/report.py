@@ -1,6 +1,6 @@
 """The parts of a summary, a page or a frame that replays and combinations have in common."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -57,14 +57,25 @@ def schema_json(schema: Schema) -> dict[str, JsonValue]:
     }
 
 
-def regret_charts(unit: str, regrets: Curves, bounds: Curves) -> list[Chart]:
-    """Each learner's regret and its bound, and the regrets alone if the bounds flatten them."""
+def regret_charts(
+    unit: str, regrets: Curves, bounds: Curves, on_average: Collection[str] = ()
+) -> list[Chart]:
+    """Each learner's regret and its bound, and the regrets alone if the bounds flatten them.
+
+    `on_average` names the learners whose bounds one run can exceed.
+    """
     lines = [Series(name, *curve) for name, curve in regrets.items()]
     alone = Lines("Regret alone" if bounds else "Regret", unit, "regret", lines)
     if not bounds:
         return [alone]
     caps = [
-        Series(f"{name}: guarantee", *c, "dashed", colour_of=name) for name, c in bounds.items()
+        Series(
+            f"{name}: guarantee" + " on average" * (name in on_average),
+            *curve,
+            "dashed",
+            colour_of=name,
+        )
+        for name, curve in bounds.items()
     ]
     both = Lines("Regret against its guarantee", unit, "regret", lines + caps)
     largest, cap = (max(np.abs(s.y).max(initial=0) for s in group) for group in (lines, caps))

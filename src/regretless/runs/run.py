@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regretless.contracts.guarantee import ON_AVERAGE
 from regretless.display.content import Chart, Listing, Shares, Summary
 from regretless.display.result import Column, JsonValue, Result
 from regretless.display.words import counted, number
@@ -93,7 +94,8 @@ class _Replays(Result):
             regrets[run.name] = curve.x, curve.y[:, 0]
             if run.shown_bound is not None and len(curve.x):
                 bounds[run.name] = curve.x[[0, -1]], np.full(2, run.bound)
-        charts = report.regret_charts("round", regrets, bounds)
+        on_average = [run.name for run in self._outcomes() if run.bound_kind == ON_AVERAGE]
+        charts = report.regret_charts("round", regrets, bounds, on_average)
         weights = curves[f"weights of {leader.name}"]
         charts.append(Shares(f"Weights of {leader.name}", weights.x, weights.y, leader.names))
         shape = leader.actions.chart(f"Where {leader.name} puts its weight now", leader.weights)
@@ -198,6 +200,8 @@ def _guarantee(run: Outcome) -> str:
         hint = " With partial feedback, one needs a declared range." if unranged else ""
         return f"No guarantee applies to this run.{hint}"
     stated = f"Guaranteed: regret of at most {number(run.bound)} {run.bound_scope}."
+    if run.bound_scope.endswith(ON_AVERAGE):
+        stated += " That is a mean over the learner's random draws, and one run can exceed it."
     return run.too_short or stated
 
 

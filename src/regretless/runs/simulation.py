@@ -7,6 +7,7 @@ from operator import attrgetter
 
 import numpy as np
 
+from regretless.contracts.guarantee import ON_AVERAGE
 from regretless.display.content import Bars, Chart, Lines, Listing, Series, Summary
 from regretless.display.result import Column, JsonValue, Result
 from regretless.display.words import counted, number
@@ -104,6 +105,7 @@ class Simulation(Result):
             had = f"the least mean regret, {figure}" if others else f"a mean regret of {figure}"
             bound = best.shown_bound
             cap = "" if bound is None else f"; its guarantee is {number(bound, 4)}"
+            cap += f" {ON_AVERAGE}" if cap and best.bound_kind == ON_AVERAGE else ""
             rivals = f" Within noise of it: {', '.join(close)}." if close else ""
             conclusions.append(
                 f"Against {adversary} over {counted(longest, 'round')}, {best.learner} had "
@@ -118,6 +120,12 @@ class Simulation(Result):
             for r in self.rows
             if r.bound_note
         ]
+        if means := {
+            r.learner: None for r in self.rows if r.shown_bound and r.bound_kind == ON_AVERAGE
+        }:
+            notes.append(
+                f"For {', '.join(means)} the guarantee is on the mean, and not the worst game."
+            )
         return Summary(title, conclusions, [Listing("Regret", header, table)], notes)
 
     def charts(self) -> list[Chart]:

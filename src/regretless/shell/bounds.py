@@ -15,7 +15,10 @@ class StatesBound(ABC):
 
     @property
     def bound(self) -> float | None:
-        """The regret that it guarantees, in the user's units, or None if no theorem applies."""
+        """The regret that it guarantees, in the user's units, or None if no theorem applies.
+
+        With partial feedback it holds only on average, and one run can exceed it: see `bound_kind`.
+        """
         value = self.guarantee.value
         return None if value is None else float(value)
 

@@ -154,8 +154,10 @@ class Engine(Generic[Root, Open]):
         parts.copy_state(old, player)
         if newcomer:
             admit(player.policy, old.policy)
-            if self.rounds:
+            if self.rounds or self.open_rounds.next_id > self.open_rounds.first_id:
                 self.departures.add("added")
+            if self.open_rounds.records:
+                self.departures.add("added while open")
         if open_rounds is not None:
             open_rounds.take_over(self.open_rounds)
             self.open_rounds = open_rounds

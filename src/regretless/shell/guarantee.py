@@ -3,16 +3,32 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from regretless.contracts.abilities import Guarantees, can
 from regretless.contracts.guarantee import EVERY_RUN, ON_AVERAGE, Guarantee, History, Kind
 from regretless.display.words import counted
 from regretless.shell.player import MeanTurn, turn_for
 from regretless.shell.problem import Problem
 from regretless.shell.recipe import Recipe
+from regretless.shell.steps import DecisionEngine
 
 _NOT_ABOUT_FEATURES = (
     "It is against a fixed choice, and says nothing of the best use of the features."
 )
+
+
+def departures_of(engine: DecisionEngine) -> set[str]:
+    """Those recorded, and whether the game has gone on past a decision that is still open.
+
+    Feedback that never comes is never found to be late, and may be lost because it was bad.
+    """
+    opened = engine.open_rounds
+    passed = len(opened.records) > 1 or any(
+        np.frombuffer(record, opened.dtype)["learnt"].item() != engine.rounds
+        for record in opened.records.values()
+    )
+    return engine.departures | {"unanswered"} if passed else engine.departures
 
 
 def guarantee_of(
@@ -30,7 +46,9 @@ def guarantee_of(
             stated = replace(stated, basis=f"{stated.basis} {_NOT_ABOUT_FEATURES}")
     else:
         certain = isinstance(turn_for(problem, recipe), MeanTurn) and not stops
-        stated = Guarantee(bound(), EVERY_RUN if certain else ON_AVERAGE, basis)
+        kind = EVERY_RUN if certain else ON_AVERAGE
+        comparator = history.comparator(covers_expired=False)
+        stated = Guarantee(bound(), kind, basis, comparator)
         stated = stated.unless(history.departures - recipe.survives)
     if stops or not limits.declared:
         return stated

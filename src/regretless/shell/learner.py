@@ -25,7 +25,7 @@ from regretless.base.containers import UserInput, shape_of
 from regretless.base.errors import InputError
 from regretless.base.random import seeded
 from regretless.contracts.abilities import Grows, LearnsFromLogs, can
-from regretless.contracts.guarantee import Guarantee, History
+from regretless.contracts.guarantee import ON_AVERAGE, Guarantee, History
 from regretless.contracts.policy import Policy, Rule
 from regretless.games.actions.action_set import ActionSet, Sampler
 from regretless.games.actions.experts import Actions, Experts, as_actions
@@ -38,7 +38,7 @@ from regretless.shell.bounds import StatesBound
 from regretless.shell.decisions import Batch, Decision, OpenDecisions
 from regretless.shell.delivery import Delivery, Immediate, InOrder
 from regretless.shell.engine import Engine, Record
-from regretless.shell.guarantee import guarantee_of, scope_of
+from regretless.shell.guarantee import departures_of, guarantee_of, scope_of
 from regretless.shell.learnt import LearntIds
 from regretless.shell.newcomers import cannot_grow, with_newcomer
 from regretless.shell.player import Turn, new_player, turn_for
@@ -545,7 +545,7 @@ class Learner(Preparable, StatesBound):
     def guarantee(self) -> Guarantee:
         """Its bound, with what that is compared with and where it comes from."""
         with self.lock:
-            history = History(self.rounds, self.horizon, self.engine.departures)
+            history = History(self.rounds, self.horizon, departures_of(self.engine))
             return guarantee_of(self.problem, self.recipe, history, self._bound, self.basis)
 
     def guarantee_within(self, low: float, high: float) -> Guarantee:
@@ -566,9 +566,10 @@ class Learner(Preparable, StatesBound):
         return turn_for(self.problem, self.recipe)
 
     def __repr__(self) -> str:
+        how = " on average" if self.bound and self.bound_kind == ON_AVERAGE else ""
         return (
             f"<{self.name}: {self.actions.dimension} coordinates, {self.feedback} feedback, "
-            f"{self.rounds:,} rounds played, bound {self.bound}>"
+            f"{self.rounds:,} rounds played, bound {self.bound}{how}>"
         )
 
     # For `prepare`.
