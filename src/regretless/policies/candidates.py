@@ -34,12 +34,13 @@ _STRANGER = 0  # the model's choice for an id with no slot. Slot k is its choice
 
 @kernel
 class Offer(NamedTuple):
-    """The shell writes the first three before `propose`, which writes the last."""
+    """The shell writes the first three before `propose`, which writes the last two."""
 
     count: Ints  # (1,) n
     keys: Ints  # (room,)
     rows: Floats  # (room, Q) the features, encoded as a context's are
     probabilities: Floats  # (room,) of being chosen
+    means: Floats  # (room,) the expected losses
 
 
 @kernel
@@ -69,6 +70,15 @@ class CandidatePolicy(NamedTuple):
     def observe(self, round: Round, seen: Floats) -> None:
         _learn(self, round, seen)
 
+    def opened(self, round: Round) -> None:
+        """It learns in order, but has no use for news of open decisions."""
+
+    def receive(self, round: Round, seen: Floats) -> None:
+        pass
+
+    def miss(self, round: Round) -> None:
+        pass
+
     def ticket_size(self) -> int:
         return len(self.leaders) * (1 + self.offer.rows.shape[1])  # type: ignore[no-any-return]
 
@@ -80,12 +90,15 @@ class CandidatePolicy(NamedTuple):
 @jit
 def _propose(policy: CandidatePolicy, round: Round) -> None:
     count, size = policy.offer.count[0], len(policy.leaders)
-    chances = policy.offer.probabilities[:count]
-    if count <= size or not policy.predictor.is_ready():
-        fill(chances, min(size / max(count, 1), 1.0))
+    chances, is_ready = policy.offer.probabilities[:count], policy.predictor.is_ready()
+    if is_ready and count:
+        _score(policy, round.context)
+    else:
         fill(policy.scores[:count], 0.0)
+        fill(policy.offer.means[:count], policy.predictor.outcomes[0])
+    if count <= size or not is_ready:
+        fill(chances, min(size / max(count, 1), 1.0))
         return
-    _score(policy, round.context)
     _weigh(policy, chances)
     rounds = policy.predictor.regression.information[1] / size
     even = count * floor_rate(policy.sampling, count, rounds)
@@ -110,6 +123,7 @@ def _score(policy: CandidatePolicy, context: Floats) -> None:
         regression.read_choice(offer.rows[k], False)
         score, optimism, variance = predictor.score(i, own_horizon, horizon)
         policy.scores[k] = predictor.direction() * score - math.sqrt(optimism)
+        offer.means[k] = predictor.as_loss(score, variance)[0]
         policy.variances[k] = predictor.constants.spread * variance
 
 
@@ -221,7 +235,7 @@ def candidate_policy(
         extremes=extremes(sampling.CONSTANTS.reach, False),
         owners=np.zeros(1 + ids, np.int64),
         reached=np.zeros(1, np.int64),
-        offer=Offer(np.zeros(1, np.int64), keys, rows, np.zeros(offered)),
+        offer=Offer(np.zeros(1, np.int64), keys, rows, *np.zeros((2, offered))),
         scores=np.zeros(offered),
         variances=np.zeros(offered),
         best=LeastFew(empty_heap(size)),
