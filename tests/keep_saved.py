@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from databases import KEPT_SHARED, go_on_shared, start_shared
 from own_code import Counting, Greedy, entropy_hessian
 from zoo import COMBINERS, LEARNERS, losses_for, on, trees
 
@@ -199,6 +200,13 @@ if __name__ == "__main__":
         if not (path := folder / "in-flight" / f"{name}.json").exists():
             (subject := start()).save(path)
             write_state(path, read_state(path)[0] | {"expected": go_on_in_flight(subject)})
+    (folder / "shared").mkdir(exist_ok=True)
+    for name in KEPT_SHARED:
+        if not (path := folder / "shared" / f"{name}.db").exists():
+            start_shared(name, path)
+            with tempfile.TemporaryDirectory() as scratch:
+                expected = go_on_shared(name, shutil.copy(path, scratch))
+            path.with_suffix(".expected").write_text(json.dumps(expected))
     (folder / "jobs").mkdir(exist_ok=True)
     for command in ("replay", "combine", "panel"):
         if not (path := folder / "jobs" / f"{command}.json").exists():

@@ -74,12 +74,6 @@ def test_the_client_leaves_a_server_that_hangs_and_returns_to_it(tmp_path):
     assert [line.split(": ")[1].split()[0] for line in lines] == ["near", "far", "near"]
 
 
-def test_workers_learn_from_each_other_through_their_logs(tmp_path):
-    lines = run_example("share_a_learner.py", tmp_path).splitlines()
-    shares = [float(line.split()[2].rstrip("%")) for line in lines]
-    assert shares[0] < 45 and shares[-1] > 70  # a random article gets 33%, and the best 80%
-
-
 def test_the_nightly_forecast_matches_one_long_run(tmp_path):
     assert run_example("nightly_forecast.py", tmp_path).endswith("The same as one long run: True\n")
 

@@ -96,7 +96,8 @@ def fill(address, rows):
     made = f"CASE WHEN n <= {answered} THEN 2 * n - 1 ELSE {answered} + n END"
     with contextlib.closing(connection_to(address)) as connection:
         connection.execute(f"""
-            WITH RECURSIVE counted(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM counted WHERE n < {rows})
+            WITH RECURSIVE counted(n) AS
+                (SELECT 2 UNION ALL SELECT n + 1 FROM counted WHERE n < {rows})
             INSERT INTO regretless_decisions
                 (learner, number, made, closed, time, action, probability, outcome, round)
             SELECT learner, n, {made}, CASE WHEN n <= {answered} THEN 2 * n END, time, action,

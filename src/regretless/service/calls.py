@@ -50,7 +50,7 @@ class Calls:
         return bool(self._lock._is_owned())  # type: ignore[attr-defined]
 
     def _release(self) -> None:
-        if self._is_held():
+        while self._is_held():  # twice if Ctrl-C kept an earlier call from releasing it
             self._lock.release()
 
     def close(self) -> None:

@@ -5,10 +5,9 @@ also when the server hangs. And a transaction goes out whole, in one round trip,
 never holds a lock while it waits for a worker that has stalled.
 """
 
-import contextlib
+import re
 import selectors
 import threading
-import time
 import zlib
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -50,12 +49,7 @@ class Postgres:
     find_table = "SELECT 1 WHERE to_regclass($1) IS NOT NULL"
 
     def __init__(self, url: str) -> None:
-        options = None
-        with contextlib.suppress(psycopg.Error, ValueError):  # whose message quotes the URL
-            options = {key: str(value) for key, value in conninfo_to_dict(url).items()}
-        # A bare @ or / in a password would put a part of it in the host or the database's name.
-        server, _, rest = url.partition("://")[2].partition("/")
-        if options is None or server.count("@") > 1 or "@" in rest or _splits_password(url):
+        if (options := _options_in(url)) is None:
             raise InputError(_BAD_URL)
         self._options = {
             "connect_timeout": str(int(PATIENCE)),
@@ -70,7 +64,6 @@ class Postgres:
         if self._connection is not None and not self._selector.select(0):
             return False
         self.close()
-        self._deadline = time.monotonic() + PATIENCE
         self._connection = connection = self._new_connection()
         self._server, self._loader = connection.pgconn, Transformer(connection)
         self._prepared: dict[tuple[object, ...], bytes] = {}
@@ -78,7 +71,7 @@ class Postgres:
         self._selector.register(self._server.socket, selectors.EVENT_READ)
         self._server.enter_pipeline_mode()
         settings = [("SELECT set_config($1, $2, false)", pair) for pair in _SESSION.items()]
-        self._run([*settings, (_DURABLE, ())], self._deadline)
+        self._run([*settings, (_DURABLE, ())])
         return True
 
     def _new_connection(self) -> psycopg.Connection:
@@ -115,13 +108,12 @@ class Postgres:
             raise
         return results
 
-    def _run(self, statements: Sequence[Statement], deadline: float = 0.0) -> list[Rows]:
+    def _run(self, statements: Sequence[Statement]) -> list[Rows]:
         """Statements that are sent together are one transaction, unless they say otherwise."""
         try:
             for sql, values in statements:
                 self._send(sql, values)
             self._server.pipeline_sync()
-            self._deadline = deadline or time.monotonic() + PATIENCE
             return self._results()
         except BaseException as error:
             self.close()
@@ -176,10 +168,9 @@ class Postgres:
 
     def _wait(self, events: int) -> None:
         self._selector.modify(self._server.socket, events)
-        if not self._selector.select(self._deadline - time.monotonic()):
+        if not self._selector.select(PATIENCE):
             raise OSError(f"it did not answer within {PATIENCE:g} seconds")
         self._server.consume_input()
-        self._deadline = time.monotonic() + PATIENCE
 
     def _failure(self, reason: str) -> DatabaseError:
         first_line = self._hidden(reason).strip().partition("\n")[0]
@@ -197,6 +188,12 @@ class Postgres:
             connection.close()
 
 
-def _splits_password(url: str) -> bool:
-    """Whether an @ follows a ?, as in a password that was given as a parameter."""
-    return "@" in url.partition("?")[2]
+def _options_in(url: str) -> dict[str, str] | None:
+    """None if a part of the password may have been taken for something else, such as the host."""
+    try:
+        options = {key: str(value) for key, value in conninfo_to_dict(url).items()}
+    except (psycopg.Error, ValueError):  # whose message quotes the URL
+        return None
+    server = re.split("[/?]", url.partition("://")[2])[0]
+    misplaced = url.count("@") > min(server.count("@"), 1)
+    return None if misplaced or not re.fullmatch("[0-9,]*", options.get("port", "")) else options

@@ -61,13 +61,19 @@ class Shared:
         outcome: float | None = None,
         name: str = "default",
     ) -> None:
-        connection = database_at(database)
-        del database  # error reports show local variables, and this one may hold a password
+        self._title = "not yet made"
+        try:  # error reports show each frame's variables, and the address may hold a password
+            connection = database_at(database)
+        except InputError as refusal:
+            raise refusal.with_traceback(None) from None
+        finally:
+            del database
         check_shareable(learner)
         if not (isinstance(name, str) and 0 < len(name) <= _LONGEST_NAME and name.isprintable()):
             raise InputError(f"name must be a text of 1 to {_LONGEST_NAME} printable characters")
         self.name, self.wait = str(name), _seconds("wait", wait, "()")
         self._tables = tables = Tables(connection, self.name, self.wait)
+        self._title = f"{tables.title}, with a wait of {self.wait:g} s"
         own, progress = storing.revived(storing.state_text(learner, Progress()), VERSION)
         own.prepare()
         replica = Replica(own, 0)
@@ -325,7 +331,7 @@ class Shared:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Shared: {self._tables.title}, with a wait of {self.wait:g} s>"
+        return f"<Shared: {self._title}>"
 
     def __reduce__(self) -> NoReturn:
         """A pickle would hold the password."""

@@ -24,6 +24,8 @@ class SQLite:
     find_table = "SELECT 1 FROM sqlite_master WHERE name = $1"
 
     def __init__(self, path: str) -> None:
+        if sqlite3.sqlite_version_info < (3, 35):
+            raise DatabaseError(f"Python has SQLite {sqlite3.sqlite_version}, and 3.35 is needed")
         self.title = path
         self._connection: sqlite3.Connection | None = None
 

@@ -67,4 +67,7 @@ def check_same(first: str, given: str, title: str) -> None:
 
 
 def _shown(setting: object) -> str:
+    match setting:
+        case {"class": name, "settings": dict(settings)}:
+            return f"{name}({', '.join(map(_shown, settings.values()))})"
     return f"{saving.decoded(setting)!r:.200}"

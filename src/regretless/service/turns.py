@@ -2,7 +2,8 @@
 
 An answer is held until each earlier decision is closed or overdue. A decision is overdue once
 nearly all the later ones are closed. So where misses are known only after `wait`, learning runs
-that far behind, and where answers are prompt, a lost one holds up only a few.
+that far behind, and where answers are prompt, a lost one holds up only a few. A single learner also
+gives up on a decision that answers have long overtaken. Here `wait` says when to give up.
 
 The order depends on the events alone, so it is the same in every worker. The decisions that wait
 for their turn stay in the table, and only the first of them are kept in memory.
@@ -14,9 +15,7 @@ from typing import NamedTuple
 
 from regretless.games.round import ARRIVED, EXPIRED, HELD, MISSED, ON_TIME, OVERDUE
 from regretless.service.tables import Row
-
-# A decision is overdue once this share of the later ones, and at least _FEWEST, are closed.
-_NEARLY_ALL, _FEWEST = 0.95, 16
+from regretless.shell.backlog import FEWEST, NEARLY_ALL
 
 
 class Progress(NamedTuple):
@@ -75,7 +74,7 @@ class Turns:
             if head.closed is not None and head.closed <= event:  # a row may show a later event
                 self._held -= 1
                 self._pass(head, EXPIRED if head.outcome is None else HELD)
-            elif self._held >= max(_NEARLY_ALL * (self._queued - 1), _FEWEST):
+            elif self._held >= max(NEARLY_ALL * (self._queued - 1), FEWEST):
                 self._pass(head, MISSED)
             else:
                 break

@@ -16,8 +16,8 @@ from regretless.games.round import ARRIVED, EXPIRED, HELD, MISSED, ON_TIME, OVER
 from regretless.shell.player import Player
 from regretless.shell.steps import FINE, PAST_HORIZON, Checks, copy_bytes
 
-# A decision is overdue once this share of the later ones, and at least _FEWEST, are answered.
-_NEARLY_ALL, _FEWEST = 0.95, 16
+# A decision is overdue once this share of the later ones, and at least FEWEST, are answered.
+NEARLY_ALL, FEWEST = 0.95, 16
 # That never happens if much is lost. So it is overdue too when an answer has overtaken it by this
 # many times the longest lag of late, which halves in _HALF_LIFE answers.
 _PATIENCE, _HALF_LIFE = 1.5, 500
@@ -156,7 +156,7 @@ def release(
         elif head == missed:
             _teach(player, raw, backlog, row, MISSED)
         elif head < counts[_OVERTAKEN] or counts[_AHEAD] >= max(
-            _NEARLY_ALL * (next_key - 1 - head), _FEWEST
+            NEARLY_ALL * (next_key - 1 - head), FEWEST
         ):
             return int(head)
         else:
@@ -189,8 +189,8 @@ def _begin(backlog: Backlog, learnt: int) -> None:
             counts[_NEWEST] = max(newest, backlog.keys[row])
             counts[_AHEAD] -= backlog.timings[row] == OVERDUE
     patience = _PATIENCE if learnt or counts[_KINDS] > 1 else _FIRST_PATIENCE
-    overtaken = counts[_NEWEST] - int(patience * lag) - _FEWEST
-    counts[_OVERTAKEN] = overtaken if answered > 2 * _FEWEST else 0
+    overtaken = counts[_NEWEST] - int(patience * lag) - FEWEST
+    counts[_OVERTAKEN] = overtaken if answered > 2 * FEWEST else 0
 
 
 @jit(inline=True)
