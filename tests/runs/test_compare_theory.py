@@ -174,3 +174,30 @@ def test_the_limit_on_regret_is_close_on_servers(loss_range):
     log = {"action": actions, "loss": losses, "probability": chances[actions]}
     regret = losses.sum() - table.sum(axis=0).min()
     assert regret < rl.compare(log, loss_range=loss_range).regret < regret + 0.005 * losses.sum()
+
+
+def test_the_risk_is_divided_as_the_proofs_say():
+    rng, chance = np.random.default_rng(0), np.array([1 / 3])
+    actions, losses = rng.integers(3, size=900), rng.uniform(0, 7, 900)
+    log, least = {"action": actions, "loss": np.r_[np.nan, losses[1:]]}, []
+    ranged = rl.compare(log, shares="equal", loss_range=(0, 8), confidence=0.9)
+    open_ended = rl.compare(log, shares="equal", confidence=0.9)
+    for arm in range(3):
+        rows = np.flatnonzero(actions == arm)
+        seen = np.nan_to_num(log["loss"][rows])
+        draws = ArmDraws(rows, chance.repeat(len(rows)), chance, 900 - len(rows))
+        for found, risk in (ranged, 0.1 / 6), (open_ended, 0.1 / 6 / (2 * 4 * 5)):  # 8 is 2³
+            total = totals.lower_total(MEANS, seen, draws, 8.0, risk)
+            assert found.arms[arm].lower == pytest.approx(total / 900)
+        least.append(totals.lower_total(OUTCOMES, seen, draws, 8.0, 0.1 / 3))
+    assert ranged.regret == pytest.approx(8 + losses[1:].sum() - min(least))
+    assert open_ended.regret is None  # as nothing limits the empty loss
+
+
+def test_the_evidence_that_a_winner_needs():
+    """With three arms it is 3 over the risk, and 6 over the risk for an arm to be dropped."""
+    log = {"action": [0, 1, 2] * 40, "gain": [1, 1, 0] * 20 + [1, 1, 1] * 20}
+    evidence = rl.compare(log, shares="equal").contests[1].evidence
+    for share, settled, beaten in (2.9, False, False), (3.1, True, False), (6.1, True, True):
+        contest = rl.compare(log, shares="equal", confidence=1 - share / evidence).contests[1]
+        assert (contest.rival, contest.settled, contest.beaten) == (2, settled, beaten)
