@@ -152,6 +152,25 @@ def test_draws_that_do_not_fit_their_probabilities():
     assert "Rows are missing" in rl.compare(three.filter(pl.col("action") != "a")).warnings[0]
 
 
+def test_a_split_that_changed_is_not_taken_for_a_fixed_one():
+    season, chances = (
+        np.repeat(x, 4000, axis=0) for x in ([[0.1] * 2, [0.2] * 2], [[0.8, 0.2], [0.2, 0.8]])
+    )
+    log = split(season, chances).with_columns(
+        day=np.datetime64("2024-01-01") + np.arange(8000) // 1000
+    )
+    found = rl.compare(log.select("day", "action", "gain"), shares="equal")
+    assert found.winner is None and "in the first 4,000 rows by date" in found.warnings[0]
+    assert rl.compare(log).winner is None and not rl.compare(log).warnings
+
+
+@pytest.mark.parametrize("arms", ["ab", "abc"])
+def test_a_log_with_no_chance_in_it_can_never_decide(arms):
+    log = {"action": [*arms] * 300, "gain": np.arange(300 * len(arms)) % len(arms) == 0}
+    found = rl.compare(log | {"probability": np.ones(300 * len(arms))})
+    assert found.winner is None and "There is no exploration" in found.warnings[0]
+
+
 def test_users_who_keep_their_arm():
     log = split((0.1, 0.1), rows=1000).with_row_index("user_id")
     found = rl.compare(pl.concat([log] * 50))

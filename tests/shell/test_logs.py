@@ -137,6 +137,13 @@ def test_of_two_dates_the_one_in_order_is_the_decisions():
     assert read_log(log).order().tolist() == [3, 2, 1, 0]
 
 
+def test_dates_that_could_be_read_two_ways_count_if_they_rise():
+    days = [f"{day:02}/03/2024" for day in range(1, 13)]
+    assert read_log({"day": days, "action": [0] * 12, "loss": [0] * 12}).order().tolist() == [
+        *range(12)
+    ]
+
+
 def test_gains_are_not_taken_for_losses():
     with pytest.raises(rl.InputError, match="gains=True"):
         rl.auto(ARMS, "bandit").learn_from(logged(5)[3])

@@ -40,6 +40,8 @@ def _times(given: Columns, places: Sequence[int]) -> Iterator[np.ndarray]:
             continue
         if times is not None and times.dated and times.other is None:
             yield times.ticks
+        elif times is not None and times.other is not None:  # such as 01/02/2024
+            yield from (t.ticks for t in (times, times.other) if (np.diff(t.ticks) >= 0).all())
         elif numbers and _counts_rows(values):
             yield values
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regretless.base import checks
-from regretless.base.arrays import Flags, Floats, Ints
+from regretless.base.arrays import Floats, Ints
 from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
 from regretless.files.frames import as_table
@@ -50,19 +50,24 @@ class Allocation:
     def rows(self) -> list[Ints]:
         """For each arm, the rows that took it."""
         counts = np.bincount(self.actions, minlength=len(self.names))
-        return np.split(np.argsort(self.actions.astype(np.int16), kind="stable"), counts.cumsum())
+        order = np.argsort(self.actions.astype(np.int16), kind="stable")  # by a radix sort
+        return np.split(order, counts.cumsum()[:-1])
 
-    def chances_in(self, arm: int, rows: Ints | Flags) -> Floats:
+    @property
+    def is_fixed(self) -> bool:
+        return self.chances is not None and self.chances.shape[1] == 1
+
+    def chances_in(self, arm: int, rows: Ints) -> Floats:
         """A single number stands for all rows of a fixed split."""
         assert self.chances is not None
-        return self.chances[arm] if self.chances.shape[1] == 1 else self.chances[arm][rows]
+        return self.chances[arm] if self.is_fixed else self.chances[arm][rows]
 
     def draws(self, arm: int) -> ArmDraws:
         assert self.taken is not None
         rows, others = self.rows[arm], len(self.actions) - len(self.rows[arm])
         if self.chances is None:
             return ArmDraws(rows, self.taken[rows], None, 0)
-        if self.chances.shape[1] == 1:
+        if self.is_fixed:
             return ArmDraws(rows, self.taken[rows], self.chances[arm], others)
         return ArmDraws(rows, self.taken[rows], self.chances[arm][self.actions != arm], 1)
 

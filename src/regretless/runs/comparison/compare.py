@@ -7,7 +7,7 @@ from typing import Unpack
 import numpy as np
 
 from regretless.base import checks
-from regretless.base.arrays import Floats, Ints
+from regretless.base.arrays import Ints
 from regretless.base.containers import UserInput, holds_text
 from regretless.base.errors import InputError
 from regretless.display.words import counted
@@ -122,7 +122,7 @@ def _doubts(log: Log, allocation: Allocation, arms: int) -> list[str]:
         return [f"The log has {counted(arms, 'arm')}, so there is nothing to compare it with."]
     if allocation.taken is None:
         return [_NO_PROBABILITIES]
-    doubt = soundness.repeated_users(log, allocation) or soundness.misfit(allocation)
+    doubt = soundness.repeated_users(log, allocation) or soundness.misfit(log, allocation)
     return [doubt] if doubt else []
 
 
@@ -209,12 +209,13 @@ def _contest(
 
 def _recent_overlap(allocation: Allocation, first: int, second: int, recent: Ints) -> float:
     """The mean of w₁w₂/(w₁ + w₂) in these rows: the pace at which evidence on a pair comes."""
-    ours: Floats
-    if allocation.chances is None:  # by their traffic, which counts one row more for each
-        counts = (np.sum(allocation.actions[recent] == arm) + 1 for arm in (first, second))
-        ours, theirs = (np.array(count / len(recent)) for count in counts)
-    else:
-        ours, theirs = allocation.chances_in(first, recent), allocation.chances_in(second, recent)
+    if allocation.chances is None:
+        assert allocation.taken is not None
+        # Their traffic stands in for their chances, but shows no more than was left to chance.
+        traffic = [np.sum(allocation.actions[recent] == arm) + 1.0 for arm in (first, second)]
+        overlap = math.prod(traffic) / sum(traffic) / len(recent)
+        return float(min(overlap, 1 - allocation.taken[recent].mean()))
+    ours, theirs = allocation.chances_in(first, recent), allocation.chances_in(second, recent)
     return float(np.mean(ours * theirs / np.maximum(ours + theirs, 1e-300)))
 
 

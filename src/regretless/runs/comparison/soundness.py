@@ -5,37 +5,48 @@ import math
 import numpy as np
 from scipy import special
 
+from regretless.base.arrays import Floats, Ints
 from regretless.display.words import number
 from regretless.files.key import Key
 from regretless.files.logs import Log
 from regretless.files.vocabulary import is_user
 from regretless.runs.comparison.allocation import Allocation
+from regretless.runs.comparison.periods import dated_periods
 
 _FALSE_ALARM = 1e-4  # the chance, at most, that a sound log ever fails `misfit`
 _BETS = 0.5 ** np.arange(1, 13)
 _ROUNDED = 1.002  # the most that 1/probability is taken to be raised by rounding
 
 
-def misfit(allocation: Allocation) -> str | None:
+def misfit(log: Log, allocation: Allocation) -> str | None:
     """A warning if an arm was taken too often for its probabilities: a sample ratio mismatch.
 
     [taken]/probability has a mean of at most 1 in each row, so a bet that it is more cannot gain.
+    A fixed split is checked at each date, as one that changed may have the right totals.
     """
     assert allocation.taken is not None
-    total = len(allocation.actions)
-    for name, rows in zip(allocation.names, allocation.rows, strict=False):
-        weights = 1 / (_ROUNDED * allocation.taken[rows])
-        if weights.sum() <= total:
+    periods = dated_periods(log) if allocation.is_fixed else None
+    periods = np.zeros(len(log), np.int64) if periods is None else periods
+    totals = np.bincount(periods).cumsum()
+    for name, rows in zip(allocation.names, allocation.rows, strict=True):
+        own, weights = periods[rows], 1 / (_ROUNDED * allocation.taken[rows])
+
+        def so_far(values: Floats | None, own: Ints = own) -> Floats:
+            return np.bincount(own, values, len(totals)).cumsum()
+
+        if (ratios := so_far(weights) / totals).max() <= 1:
             continue
-        logs = [
-            np.log1p(bet * (weights - 1)).sum() + (total - len(rows)) * math.log1p(-bet)
-            for bet in _BETS
-        ]
-        if special.logsumexp(logs) > math.log(len(_BETS) * len(allocation.names) / _FALSE_ALARM):
+        others = totals - so_far(None)
+        logs = [so_far(np.log1p(bet * (weights - 1))) + others * math.log1p(-bet) for bet in _BETS]
+        evidence = special.logsumexp(logs, axis=0)
+        if evidence.max() > math.log(len(_BETS) * len(allocation.names) / _FALSE_ALARM):
+            end = int(evidence.argmax())
+            when = f" in the first {totals[end]:,} rows by date" * (end < len(totals) - 1)
             return (
-                f"{name!r} was taken {number(_ROUNDED * weights.sum() / total, 3)} times as often "
-                "as its probability allows, which is too much for chance. Rows are missing, or the "
-                "probabilities or shares are wrong. If the split changed, give each row its own."
+                f"{name!r} was taken {number(_ROUNDED * ratios[end], 3)} times as often as its "
+                f"probability allows{when}, which is too much for chance. Rows are missing, or the "
+                "probabilities or shares are wrong. If the split changed, add a column "
+                "probability_NAME for each arm."
             )
     return None
 

@@ -194,13 +194,19 @@ class Verdict(Result):
     def _on_regret(self) -> Iterator[str]:
         if self.regret is None:
             return
-        regret, rival = self.regret, "the best single arm"
-        if any(arm.possible < self.rows for arm in self.arms):
-            regret, rival = self.regret_where_possible, "any one arm, wherever that had a chance"
         share = ""
-        if 0 < regret < self.total:
-            share = f", or {number(100 * regret / self.total, 2)}% of the log's total {self.noun}"
-        yield f"The regret so far, against {rival}, is at most {number(regret, 3)}{share}."
+        if 0 < self.regret < self.total:
+            percent = number(100 * self.regret / self.total, 2)
+            share = f", or {percent}% of the log's total {self.noun}"
+        yield (
+            "The regret so far, against always taking the best arm, is at most "
+            f"{number(self.regret, 3)}{share}."
+        )
+        if self.regret_where_possible < self.regret:
+            yield (
+                "Counting each arm only in the decisions where it had a chance, the limit is "
+                f"{number(self.regret_where_possible, 3)}."
+            )
 
     def _listings(self) -> Iterator[Listing]:
         rows = [
