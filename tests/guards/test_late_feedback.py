@@ -182,3 +182,17 @@ def test_an_expiry_takes_nothing_off_the_bound():
     before = learner.bound
     learner.expire(first)
     assert learner.bound == pytest.approx(before + 1)
+
+
+def test_an_expiry_keeps_the_slack_when_the_leader_has_changed_since_its_decision():
+    learner = rl.auto(2, **UNIT)
+    learner.choose()  # which keeps the safe learner waiting, so that the others get instances
+    for _ in range(10):
+        learner.update_many([[0, 1]] * 2, learner.choose_many(2))
+    old = learner.choose()
+    for _ in range(30):
+        learner.update_many([[1, 0]] * 2, learner.choose_many(2))
+    guard = learner.engine.player.policy.guard
+    before = guard.slack()
+    learner.expire(old)
+    assert guard.slack() > before - 1e-6

@@ -34,6 +34,10 @@ class Game:
         self.open -= 1
         if answered:
             self.learner.update(losses * 1.0, decision)
+        elif self.learner.limits.declared:
+            before = self.guard.slack()
+            self.learner.expire(decision)
+            assert self.guard.slack() > before - 1e-6  # the bound has taken over the round's risk
         else:
             self.learner.expire(decision)
         if answered or self.learner.limits.declared:  # a range lets the bound cover expiries

@@ -154,14 +154,14 @@ class Best:
         pass
 
 
-def behind_the_reserve(gap, rounds, seed):
+def behind_the_reserve(least, gap, rounds, seed):
     """The regret of a proposer that always plays the second coordinate, which loses `gap` more."""
     guard = reserve_guard(rl.Exp2(2, feedback="bandit", loss_range=(0, 1)))._replace(reserve=Best())
     round, random, regret = blank_round(2, 1, guard.ticket_size()), np.random.default_rng(seed), 0.0
     while rounds and not guard.handed_over[0]:
         if not guard.play(round, round.ticket, random):
             round.action[0], round.size[0] = 1, 1
-        guard.charge(round, round.ticket, [0.5 + gap * round.action[0]])
+        guard.charge(round, round.ticket, [least + gap * round.action[0]])
         regret, rounds = regret + gap * round.action[0], rounds - 1
     return regret
 
@@ -169,8 +169,10 @@ def behind_the_reserve(gap, rounds, seed):
 def test_the_reserve_takes_over_at_its_limit():
     rounds = 3000
     limit = 0.5 * (4 * math.sqrt(32 * rounds) + 32)
-    worst = max(behind_the_reserve(gap, rounds, 0) for gap in np.linspace(0.05, 0.5, 10))
+    worst = max(behind_the_reserve(0.5, gap, rounds, 0) for gap in np.linspace(0.05, 0.5, 10))
     assert 0.85 * limit < worst <= limit
+    # Away from the middle of the range, the reserve's own rounds make the estimate noisy.
+    assert np.mean([behind_the_reserve(0.0, 0.5, rounds, seed) for seed in range(5)]) <= limit
 
 
 def test_the_reserves_bound_is_the_formulas():
