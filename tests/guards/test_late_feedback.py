@@ -190,7 +190,7 @@ def test_an_expiry_keeps_the_slack_when_the_leader_has_changed_since_its_decisio
     for _ in range(10):
         learner.update_many([[0, 1]] * 2, learner.choose_many(2))
     old = learner.choose()
-    for _ in range(30):
+    for _ in range(10):  # until the expiring instance and the others favour opposite experts
         learner.update_many([[1, 0]] * 2, learner.choose_many(2))
     guard = learner.engine.player.policy.guard
     before = guard.slack()

@@ -54,6 +54,7 @@ class Backlog(NamedTuple):
     rounds: np.ndarray  # (n, bytes) uint8
     losses: Floats  # (n, m) filled up with zeros
     order: Ints  # (n,) scratch: the fresh rows, by key
+    decision: np.ndarray  # (bytes,) uint8: the player's own, which rows are copied from and to
 
     def has_room(self, rows: int, last_key: int) -> bool:
         spare = len(self.keys) - self.counts[ROWS]
@@ -66,7 +67,9 @@ class Backlog(NamedTuple):
         return int(row) if 0 <= row < self.counts[ROWS] and self.keys[row] == key else -1
 
 
-def empty_backlog(position: Ints, rows: int, keys: int, round_bytes: int, losses: int) -> Backlog:
+def empty_backlog(
+    position: Ints, rows: int, keys: int, decision: np.ndarray, losses: int
+) -> Backlog:
     """With room for this many rows, and this many keys from the head on."""
     counts = np.zeros(_RELEASING + 1, np.int64)
     counts[:POSITION] = position
@@ -76,9 +79,10 @@ def empty_backlog(position: Ints, rows: int, keys: int, round_bytes: int, losses
         places=np.zeros(keys, np.int64),
         keys=np.empty(rows, np.int64),
         timings=np.empty(rows, np.int64),
-        rounds=np.empty((rows, round_bytes), np.uint8),
+        rounds=np.empty((rows, len(decision)), np.uint8),
         losses=np.empty((rows, losses)),
         order=np.empty(rows, np.int64),
+        decision=decision,
     )
 
 
@@ -118,8 +122,8 @@ def append_rows(
         _append(backlog, keys[n], rounds[n], losses[n, : max(sizes[n], 0)], sizes[n] < 0)
 
 
-def hold(player: Player, checks: Checks, raw: np.ndarray, backlog: Backlog, key: int) -> int:
-    """Check the answer in `player.seen`, and keep it. `raw` has the bytes of `player.decision`."""
+def hold(player: Player, checks: Checks, backlog: Backlog, key: int) -> int:
+    """Check the answer in `player.seen`, and keep it."""
     if player.rounds[0] + backlog.counts[ANSWERS] >= checks.last_round:
         return PAST_HORIZON
     if not backlog.has_room(1, key):
@@ -127,14 +131,13 @@ def hold(player: Player, checks: Checks, raw: np.ndarray, backlog: Backlog, key:
     status = checks.status(player, player.decision)
     if status > FINE:
         return status
-    _append(backlog, key, raw, player.seen[: checks.losses or player.decision.size[0]], False)
+    seen = player.seen[: checks.losses or player.decision.size[0]]
+    _append(backlog, key, backlog.decision, seen, False)
     checks.parity[0] ^= 1
     return FINE
 
 
-def release(
-    player: Player, checks: Checks, raw: np.ndarray, backlog: Backlog, next_key: int, missed: int
-) -> int:
+def release(player: Player, backlog: Backlog, next_key: int, missed: int) -> int:
     """Teach the rows whose turn has come, and tell the policy of the other fresh answers.
 
     It stops at an open decision that is overdue, and returns its key. Put that round in
@@ -151,10 +154,10 @@ def release(
         row = backlog.row_of(head)
         if row >= 0:
             was_told = row < first_fresh and backlog.timings[row] == ON_TIME
-            _teach(player, raw, backlog, row, HELD if was_told else backlog.timings[row])
+            _teach(player, backlog, row, HELD if was_told else backlog.timings[row])
             counts[_AHEAD] -= 1
         elif head == missed:
-            _teach(player, raw, backlog, row, MISSED)
+            _teach(player, backlog, row, MISSED)
         elif head < counts[_OVERTAKEN] or counts[_AHEAD] >= max(
             NEARLY_ALL * (next_key - 1 - head), FEWEST
         ):
@@ -165,10 +168,10 @@ def release(
     fresh = backlog.order[: counts[FRESH]]
     for row in fresh:
         if backlog.timings[row] == ON_TIME and backlog.keys[row] >= counts[HEAD]:
-            _teach(player, raw, backlog, row, ARRIVED)
+            _teach(player, backlog, row, ARRIVED)
     for row in fresh:
         if backlog.timings[row] == OVERDUE:
-            _teach(player, raw, backlog, row, OVERDUE)
+            _teach(player, backlog, row, OVERDUE)
     counts[FRESH], counts[_RELEASING] = 0, 0
     return 0
 
@@ -210,10 +213,10 @@ def _sort_rows(keys: Ints, first: int, out: Ints) -> None:
 
 
 @jit
-def _teach(player: Player, raw: np.ndarray, backlog: Backlog, row: int, timing: int) -> None:
+def _teach(player: Player, backlog: Backlog, row: int, timing: int) -> None:
     """A decision that is MISSED has no row, and is already in `player.decision`."""
     if timing != MISSED:
-        copy_bytes(backlog.rounds[row], raw)
+        copy_bytes(backlog.rounds[row], backlog.decision)
         copy(backlog.losses[row], player.seen)
         backlog.counts[WAITING] -= timing != ARRIVED
         backlog.counts[ANSWERS] -= timing != ARRIVED and timing != EXPIRED

@@ -102,13 +102,17 @@ class Immediate:
 
 
 class _BacklogSteps(LazySteps):
-    """A backlog with its compiled steps."""
+    """A backlog with its compiled steps. `kernels` gives the player and its checks."""
 
-    def __init__(self, log: Backlog, bound: Callable[..., Callable[..., int]]) -> None:
+    def __init__(
+        self, log: Backlog, kernels: Callable[[], tuple[Prepared, Prepared]], brief: bool
+    ) -> None:
         super().__init__()
-        self.log = log
-        self.hold = self.later("hold", lambda: bound(backlog.hold, log, like=(0,)))
-        self.release = self.later("release", lambda: bound(backlog.release, log, like=(0, 0)))
+        self.log, quick = log, functools.partial(bind, brief=brief)
+        self.hold = self.later("hold", lambda: quick(backlog.hold, *kernels(), log, like=(0,)))
+        self.release = self.later(
+            "release", lambda: quick(backlog.release, kernels()[0], log, like=(0, 0))
+        )
 
 
 class InOrder:
@@ -116,21 +120,20 @@ class InOrder:
 
     def __init__(self, problem: Problem, engine: DecisionEngine, steps: DecisionSteps) -> None:
         self._engine, self._opened, self._parity = engine, engine.open_rounds, steps.parity
-        self._losses_seen = problem.losses_seen
+        self._losses_seen, self._brief = problem.losses_seen, isinstance(problem.actions, Experts)
         self._most_losses = problem.losses_seen or problem.actions.max_size
-        player, limits, raw = engine.player, steps.checks, buffer_of(engine.player.decision)
-        fixed = functools.cache(lambda: (Prepared(player), Prepared(limits), raw))
-        brief = isinstance(problem.actions, Experts)
-        self._bound = lambda step, log, like: bind(step, *fixed(), log, like=like, brief=brief)
+        player, self._has_user_code = engine.player, engine.has_user_code
+        self._decision = buffer_of(player.decision)
+        # They are looked over once, when the first answer is held, and serve every backlog.
+        self._kernels = functools.cache(lambda: (Prepared(player), Prepared(steps.checks)))
         self._use(self._empty(np.array([1, 0, 0, 0]), 0, 0))
 
     def _empty(self, position: Ints, rows: int, keys: int) -> Backlog:
-        widths = len(self._opened.bytes), self._most_losses
-        return backlog.empty_backlog(position, rows, keys, *widths)
+        return backlog.empty_backlog(position, rows, keys, self._decision, self._most_losses)
 
     def _use(self, log: Backlog) -> None:
         #: `counts` is the backlog's, as a memoryview, which is far quicker to index than an array.
-        self._steps, self.counts = _BacklogSteps(log, self._bound), log.counts.data
+        self._steps, self.counts = _BacklogSteps(log, self._kernels, self._brief), log.counts.data
 
     def bind_steps(self) -> None:
         """Compile them all now."""
@@ -152,9 +155,9 @@ class InOrder:
 
         After Ctrl-C the decision is still open, or its answer is held.
         """
-        parity, records = self._parity[0], self._opened.records
+        step, parity, records = self._steps.hold, self._parity[0], self._opened.records
         try:
-            if status := self._steps.hold(key):
+            if status := step(key):
                 if status != NO_ROOM:
                     return int(status)
                 self._make_room(1)
@@ -213,14 +216,15 @@ class InOrder:
     def catch_up(self) -> None:
         if not self.counts[FRESH]:
             return
-        if self._engine.has_user_code:
+        if self._has_user_code:
             with self._engine.transaction(self.mark(), closing=()):
                 self._release()
             return
         # Our own steps cannot fail. To finish after Ctrl-C is then as safe as to undo, and saves a
         # copy of the whole state in each round.
+        release = self._steps.release  # which is quicker than to call it as a method
         try:
-            if self._steps.release(self._opened.next_id, 0):
+            if release(self._opened.next_id, 0):
                 self._release()
         except BaseException:
             self._release()
