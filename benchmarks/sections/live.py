@@ -1,7 +1,9 @@
 """`auto` with live traffic: servers, A/B tests, wild losses, commutes, fleets and its speed."""
 
 import csv
+import functools
 import heapq
+import itertools
 import runpy
 import time
 
@@ -152,6 +154,40 @@ def pulls(learner, losses):
     return step
 
 
+def answered_late(choose, answer, count):
+    """A step that keeps this many decisions open, and answers one of them at random."""
+    waiting = [choose() for _ in range(count)]
+    places = np.random.default_rng(0).integers(count, size=3000).tolist()
+
+    def step(t):
+        answer(t, waiting[places[t]])
+        waiting[places[t]] = choose()
+
+    return step
+
+
+def late_speed(bench):
+    from river import bandit
+
+    def ours(rows, **options):
+        learner = rl.auto(len(rows[0]), "bandit", **options)
+        return learner.choose, lambda t, d: learner.update(rows[t][d.action.item()], d)
+
+    def theirs(rows):
+        policy, arms = bandit.Exp3(gamma=0.01, seed=0), list(range(len(rows[0])))
+        return functools.partial(policy.pull, arms), lambda t, a: policy.update(a, rows[t][a])
+
+    for arms, count in itertools.product((3, 10), (10, 100)):
+        rows = bench.rng.random((3000, arms)).tolist()
+        calls = ours(rows), ours(rows, loss_range=(0, 1)), theirs(rows)
+        steps = [answered_late(*pair, count) for pair in calls]
+        *both, river = cpu_seconds(*steps, calls=[3000] * 3)
+        for what, seconds in zip(("auto", "auto with a range"), both, strict=True):
+            what += f": choose and update against River's Exp3, {arms} arms, {count} open"
+            detail = f"{seconds * 1e6:.2f} µs against {river * 1e6:.1f} µs"
+            bench.record(what, river / seconds, "x", at_least=1.5, detail=detail)
+
+
 def batches(learner, losses):
     def step(t):
         batch = learner.choose_many(len(losses))
@@ -202,6 +238,7 @@ def on_arms(bench):
 
 def run(bench: Bench) -> None:
     speed(bench)
+    late_speed(bench)
     on_arms(bench)
     if SHARED.is_dir():
         on_roads(bench)

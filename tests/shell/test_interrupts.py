@@ -46,6 +46,13 @@ def holding(learner=None):
     return learner
 
 
+def overtaken():
+    """The first two decisions are overdue, though the policy has not yet been told."""
+    learner = with_open(arms(), 60)
+    learner.update_many(np.linspace(0, 1, 61), learner.open_decisions[2:])
+    return learner
+
+
 def without_one():
     learner = experts()
     learner.remove(1)
@@ -119,6 +126,7 @@ WHOLE_OR_NOTHING = {
 # These may stop between two whole steps, such as teaching the answers that are due and deciding.
 IN_STEPS = {
     "choose, after catching up": (holding, lambda x: x.choose()),
+    "choose, past overdue decisions": (overtaken, lambda x: x.choose()),
     "choose, with a user's code": (own_oracle, lambda x: x.choose()),
     "choose, with a new category": (with_features, lambda x: x.choose(context={"sky": "fog"})),
     "update, then catching up": (holding, answering(0.3, 0)),

@@ -5,6 +5,7 @@ is enough to put back `counts`. `shell/delivery.py` moves the rows still needed 
 this one is full.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,9 @@ _LATEST = 8  # the row of the latest answer
 _KINDS = 9  # how many different answers the log has had, up to 2
 _OVERTAKEN = 10  # during a release: the open decisions before this key are overdue
 _AHEAD = 11  # during a release: the rows from the head on
-_RELEASING = 12  # 1 during a release
+RECALLED = 12  # during a release: the key of the overdue round that is in `player.decision`
+NEXT_KEY = 13  # as of the last row. No decision is made between a fresh row and its release.
+_RELEASING = 14  # 1 during a release
 
 #: A status of `hold`, besides those of `steps.py`.
 NO_ROOM = -2
@@ -122,7 +125,7 @@ def append_rows(
         _append(backlog, keys[n], rounds[n], losses[n, : max(sizes[n], 0)], sizes[n] < 0)
 
 
-def hold(player: Player, checks: Checks, backlog: Backlog, key: int) -> int:
+def hold(player: Player, checks: Checks, backlog: Backlog, key: int, next_key: int) -> int:
     """Check the answer in `player.seen`, and keep it."""
     if player.rounds[0] + backlog.counts[ANSWERS] >= checks.last_round:
         return PAST_HORIZON
@@ -133,15 +136,17 @@ def hold(player: Player, checks: Checks, backlog: Backlog, key: int) -> int:
         return status
     seen = player.seen[: checks.losses or player.decision.size[0]]
     _append(backlog, key, backlog.decision, seen, False)
+    backlog.counts[NEXT_KEY] = next_key
     checks.parity[0] ^= 1
     return FINE
 
 
-def release(player: Player, backlog: Backlog, next_key: int, missed: int) -> int:
+def release(player: Player, backlog: Backlog) -> int:
     """Teach the rows whose turn has come, and tell the policy of the other fresh answers.
 
     It stops at an open decision that is overdue, and returns its key. Put that round in
-    `player.decision`, and call again with the key as `missed`. It returns 0 when it is done.
+    `player.decision`, note its key as RECALLED, and call again. It returns 0 when it is done.
+    It takes no number as an argument, which makes a call from Python twice as quick.
     """
     counts = backlog.counts
     if not counts[FRESH]:
@@ -156,10 +161,10 @@ def release(player: Player, backlog: Backlog, next_key: int, missed: int) -> int
             was_told = row < first_fresh and backlog.timings[row] == ON_TIME
             _teach(player, backlog, row, HELD if was_told else backlog.timings[row])
             counts[_AHEAD] -= 1
-        elif head == missed:
+        elif head == counts[RECALLED]:
             _teach(player, backlog, row, MISSED)
         elif head < counts[_OVERTAKEN] or counts[_AHEAD] >= max(
-            NEARLY_ALL * (next_key - 1 - head), FEWEST
+            NEARLY_ALL * (counts[NEXT_KEY] - 1 - head), FEWEST
         ):
             return int(head)
         else:
@@ -182,7 +187,7 @@ def _begin(backlog: Backlog, learnt: int) -> None:
     counts, fresh = backlog.counts, backlog.order[: backlog.counts[FRESH]]
     _sort_rows(backlog.keys, counts[ROWS] - len(fresh), fresh)
     answered, newest = learnt + counts[ANSWERS], counts[_NEWEST]
-    lag = counts[_LAG] * 0.5 ** ((answered - counts[_LAG_SEEN_AT]) / _HALF_LIFE)
+    lag = counts[_LAG] * math.exp((counts[_LAG_SEEN_AT] - answered) * (math.log(2) / _HALF_LIFE))
     counts[_AHEAD], counts[_RELEASING] = counts[WAITING], 1
     for row in fresh:
         if backlog.timings[row] != EXPIRED:

@@ -17,13 +17,22 @@ import numpy as np
 from regretless.base import checks
 from regretless.base.arrays import Floats, Ints
 from regretless.base.containers import UserInput
-from regretless.base.errors import InputError
 from regretless.base.jit import Prepared, bind, call
 from regretless.contracts.abilities import Expires, can
 from regretless.games.actions.experts import Experts
-from regretless.games.round import EXPIRED, ON_TIME, OVERDUE, buffer_of
+from regretless.games.round import EXPIRED, ON_TIME, buffer_of
 from regretless.shell import backlog
-from regretless.shell.backlog import ANSWERS, FRESH, HEAD, NO_ROOM, POSITION, WAITING, Backlog
+from regretless.shell.backlog import (
+    ANSWERS,
+    FRESH,
+    HEAD,
+    NEXT_KEY,
+    NO_ROOM,
+    POSITION,
+    RECALLED,
+    WAITING,
+    Backlog,
+)
 from regretless.shell.engine import Record
 from regretless.shell.lazy_steps import LazySteps
 from regretless.shell.problem import Problem
@@ -109,10 +118,8 @@ class _BacklogSteps(LazySteps):
     ) -> None:
         super().__init__()
         self.log, quick = log, functools.partial(bind, brief=brief)
-        self.hold = self.later("hold", lambda: quick(backlog.hold, *kernels(), log, like=(0,)))
-        self.release = self.later(
-            "release", lambda: quick(backlog.release, kernels()[0], log, like=(0, 0))
-        )
+        self.hold = self.later("hold", lambda: quick(backlog.hold, *kernels(), log, like=(0, 0)))
+        self.release = self.later("release", lambda: quick(backlog.release, kernels()[0], log))
 
 
 class InOrder:
@@ -157,7 +164,7 @@ class InOrder:
         """
         step, parity, records = self._steps.hold, self._parity[0], self._opened.records
         try:
-            if status := step(key):
+            if status := step(key, self._opened.next_id):
                 if status != NO_ROOM:
                     return int(status)
                 self._make_room(1)
@@ -198,6 +205,7 @@ class InOrder:
         if not self._steps.log.has_room(len(keys), max(keys)):
             self._make_room(len(keys))
         call(backlog.append_rows, self._steps.log, np.array(keys), rounds, losses, sizes)
+        self.counts[NEXT_KEY] = self._opened.next_id
 
     def _make_room(self, more: int) -> None:
         """Move the waiting rows to a new backlog. The old one stays as it is, for an undo."""
@@ -208,7 +216,7 @@ class InOrder:
         log = self._empty(old.counts[:POSITION], room, 2 * span + room)
         sizes = np.where(old.timings[rows] == EXPIRED, -1, self._most_losses)
         call(backlog.append_rows, log, old.keys[rows], old.rounds[rows], old.losses[rows], sizes)
-        log.counts[FRESH] = self.counts[FRESH]
+        log.counts[FRESH], log.counts[NEXT_KEY] = self.counts[FRESH], self.counts[NEXT_KEY]
         self._use(log)
 
     # Releasing.
@@ -224,7 +232,7 @@ class InOrder:
         # copy of the whole state in each round.
         release = self._steps.release  # which is quicker than to call it as a method
         try:
-            if release(self._opened.next_id, 0):
+            if release():
                 self._release()
         except BaseException:
             self._release()
@@ -232,9 +240,8 @@ class InOrder:
 
     def _release(self) -> None:
         """It goes on from where an earlier call stopped."""
-        opened, missed = self._opened, 0
-        while missed := self._steps.release(opened.next_id, missed):
-            opened.bytes[:] = opened.records[missed]
+        while missed := self._steps.release():
+            self.counts[RECALLED] = self._opened.recall(missed)
 
     def look_ahead(self, look: Callable[[], Floats]) -> Floats:
         if not self.counts[FRESH]:
@@ -279,10 +286,14 @@ class InOrder:
         """The reverse of `describe`."""
         opened, end = self._opened, self._opened.next_id
         position = [checks.whole("a position", n, 0, 2**61) for n in described["position"]]
-        head = checks.whole("a position", position[HEAD], 1, end)
         held = {checks.whole("a key", key, 1, end - 1): rest for key, *rest in described["held"]}
-        if sum(key >= head for key in {*held, *opened.records}) < end - head:
-            raise InputError("a decision that waits for its turn is neither open nor answered")
+        # Each key from the head on must be open or held. The first release learnt in any order, so
+        # its learners can have gaps. The head then goes past those, and what it skips is overdue.
+        head, saved_head = end, checks.whole("a position", position[HEAD], 1, end)
+        while head > saved_head and (head - 1 in held or head - 1 in opened.records):
+            head -= 1
+        position[HEAD] = head
+        held = {key: rest for key, rest in held.items() if key >= head or rest[-1] != EXPIRED}
         self._use(self._empty(np.array(position), 0, 0))
         fresh = held.keys() & {*described["fresh"], *(key for key in held if key < head)}
         keys = sorted(held.keys() - fresh) + sorted(fresh)
@@ -290,8 +301,7 @@ class InOrder:
         losses, sizes = np.zeros((len(keys), self._most_losses)), np.full(len(keys), -1)
         for n, (fields, own, timing) in enumerate(map(held.__getitem__, keys)):
             rounds[n] = np.frombuffer(opened.record(fields), np.uint8)
-            last = EXPIRED if keys[n] >= head else OVERDUE
-            if checks.whole("a timing", timing, ON_TIME, last) != EXPIRED:
+            if checks.whole("a timing", timing, ON_TIME, EXPIRED) != EXPIRED:
                 losses[n, : len(own)], sizes[n] = own, len(own)
         if keys:
             self._append(keys, rounds, losses, sizes)
