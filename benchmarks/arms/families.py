@@ -53,13 +53,27 @@ QUEUES = {
     for fleet in ("equal", "unequal", "regions")
     for load in (0.3, 0.6, 0.85)
 } | {"queues with an outage": Family(servers.queue_outage, 10)}
+OTHER_TABLES = {
+    "long delays": Family(partial(tables.delayed, draw=tables.steady), 30),
+    "conversions, long delays": Family(partial(tables.delayed, draw=tables.conversions), 30),
+    "heavy-tailed baskets": Family(tables.baskets, 40),
+    "novelty": Family(tables.novelty, 30),
+}
 OVERLOADS = {
     "queues with lost answers": Family(servers.lost_answers, 10),
     "shedding": Family(servers.shedding, 10),
     "processor sharing": Family(servers.processor_sharing, 10),
     "rate limits": Family(servers.rate_limits, 10),
+    "thrashing": Family(servers.thrashing, 10),
+    "pauses": Family(servers.pauses, 10),
+    "cold caches": Family(servers.cold_caches, 10),
+    "shared back ends": Family(servers.shared_back_ends, 10),
+    "autoscaling": Family(servers.autoscaling, 10),
+    "surges": Family(servers.surges, 10),
+    "uneven requests": Family(servers.uneven_requests, 10),
 }
-FAMILIES = TABLES | QUEUES | OVERLOADS
+OTHERS = OTHER_TABLES | OVERLOADS
+FAMILIES = TABLES | QUEUES | OTHERS
 
 
 def worlds(name: str, seed: int, share: float = 1.0) -> Iterator[tuple[World, int]]:
@@ -104,7 +118,7 @@ def default(
 def score(name: str, figures: list[tuple[float, float]]) -> float:
     """The mean latency, or the regret plus 1% of an even split's, so that tiny ones are alike."""
     first, second = np.mean(figures, axis=0)
-    return first + second / 100 if name in TABLES else first
+    return first + second / 100 if name in TABLES | OTHER_TABLES else first
 
 
 def geometric_mean(values) -> float:

@@ -40,8 +40,8 @@ def queue_outage(rng):
     return world
 
 
-def _any_fleet(rng):
-    return queues(rng, rng.choice(["equal", "unequal"]), rng.uniform(0.4, 0.85))
+def _any_fleet(rng, heaviest=0.85):
+    return queues(rng, rng.choice(["equal", "unequal"]), rng.uniform(heaviest - 0.45, heaviest))
 
 
 def _workers(world):
@@ -56,10 +56,61 @@ def shedding(rng):
     return replace(_any_fleet(rng), serve=worlds.from_shedding)
 
 
-def processor_sharing(rng):
-    world = _any_fleet(rng)
-    state = np.c_[_workers(world), np.zeros((world.arms, 200))]
+def processor_sharing(rng, power=1.0, heaviest=0.85):
+    world = _any_fleet(rng, heaviest)
+    state = np.c_[_workers(world), np.full(world.arms, power), np.zeros((world.arms, 200))]
     return replace(world, serve=worlds.from_sharing, state=state)
+
+
+def thrashing(rng):
+    """Past its cores, a server gets less done the more it is given."""
+    return processor_sharing(rng, rng.uniform(1.1, 1.6), 0.6)
+
+
+def pauses(rng):
+    """Each server stops for 50 to 400 ms now and then, as to collect its garbage."""
+    world, length = _any_fleet(rng, 0.7), log_uniform(rng, 50, 400)
+    period = length * rng.uniform(8, 30, world.arms)
+    since = (world.requests.times[:, None] + period * rng.random(world.arms)) % period
+    return world.having(losses=world.requests.losses + np.maximum(length - since, 0.0))
+
+
+def cold_caches(rng):
+    world = _any_fleet(rng, 0.7)
+    lifetime = world.requests.times[-1] / ROUNDS * log_uniform(rng, 100, 1000)
+    state = np.c_[np.tile([lifetime, 0.0, 0.0], (world.arms, 1)), world.state]
+    return replace(world, serve=worlds.from_cache, state=state)
+
+
+def shared_back_ends(rng):
+    """Some of the servers are only fronts to one pool of workers."""
+    world = queues(rng, "equal", rng.uniform(0.4, 0.85))
+    labels = np.maximum(np.arange(world.arms), rng.integers(1, world.arms - 1))
+    world = world.having(times=world.requests.times * world.arms / len({*labels}))
+    return replace(world, serve=worlds.from_back_end, state=np.c_[labels, world.state])
+
+
+def autoscaling(rng):
+    """Now and then a server's speed halves or doubles."""
+    world = _any_fleet(rng, 0.65)
+    periods = (rng.random((ROUNDS, world.arms)) < 3 / ROUNDS).cumsum(axis=0)
+    factors = rng.choice([0.5, 1.0, 2.0], (periods.max() + 1, world.arms))
+    return world.having(losses=world.requests.losses * np.take_along_axis(factors, periods, 0))
+
+
+def surges(rng):
+    """The traffic is light, but for surges that come near the capacity."""
+    world = queues(rng, rng.choice(["equal", "unequal"]), rng.uniform(0.7, 0.95))
+    quiet = (rng.random(ROUNDS) < 1 / log_uniform(rng, 200, 2000)).cumsum() % 2 == 0
+    gaps = np.diff(world.requests.times, prepend=0.0) * np.where(quiet, log_uniform(rng, 3, 30), 1)
+    return world.having(times=gaps.cumsum())
+
+
+def uneven_requests(rng):
+    """A few requests are far larger than the rest."""
+    world, sigma = _any_fleet(rng, 0.75), rng.uniform(0.8, 1.4)
+    sizes = rng.lognormal(-(sigma**2) / 2, sigma, (ROUNDS, 1))
+    return world.having(losses=world.requests.losses * sizes)
 
 
 def rate_limits(rng):

@@ -59,6 +59,13 @@ def lost_feedback(rng):
     return steady(rng).having(lost=rng.random(10_000) < 0.3)
 
 
+def delayed(rng, draw):
+    """Each answer takes a long and random time, whatever it says."""
+    world = draw(rng)
+    waits = rng.exponential(log_uniform(rng, 100, 1500), (len(world.means), 1))
+    return world.having(delays=waits + np.zeros(world.arms))
+
+
 def outages(rng, count, shortest, longest, silent=False):
     """The first is the best server's. Others may be the next server's."""
     means = _latencies(rng)
@@ -161,6 +168,22 @@ def rare_gains(rng, noise=0.0):
     amounts = np.r_[rng.choice([0.5, 2, 2.5]), rng.uniform(0.6, 1, len(rates) - 1)] / rates
     world = _sales(rng, rates, ROUNDS, amounts, amounts)
     return world.having(losses=world.requests.losses + rng.normal(0, noise, (ROUNDS, 1)))
+
+
+def baskets(rng):
+    """The amounts have a heavy tail. A sale comes after about an hour, and a miss after a day."""
+    rates, day = _rates(rng), rng.integers(500, 2001)
+    sizes, tail = log_uniform(rng, 0.7, 1.5, len(rates)), rng.uniform(1.8, 3)
+    world = _sales(rng, rates, ROUNDS, sizes * (tail - 1) * rng.pareto(tail, (ROUNDS, 1)), sizes)
+    hours = rng.exponential(day / 24, (ROUNDS, 1))
+    return world.having(delays=np.where(world.requests.losses < 0, hours, day))
+
+
+def novelty(rng):
+    """One page sells far better at first, and that wears off."""
+    rates = np.tile(2 * _rates(rng), (ROUNDS, 1))
+    rates[:, rates[0].argmin()] += rates.max() * np.exp(-np.arange(ROUNDS) / rng.uniform(1e3, 5e3))
+    return _sales(rng, rates, batch=rng.choice([1, 200]))
 
 
 def catalogue(rng):

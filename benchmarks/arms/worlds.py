@@ -35,9 +35,9 @@ def from_table(requests, t, arm, state):
 
 
 @register_jitable
-def _take_worker(requests, t, arm, free_at, longest_wait):
+def _take_worker(requests, t, arm, free_at, longest_wait, slowdown=1.0):
     """First come, first served. Returns the latency, or infinity if the request is turned away."""
-    worker, now, work = free_at.argmin(), requests.times[t], requests.losses[t, arm]
+    worker, now, work = free_at.argmin(), requests.times[t], slowdown * requests.losses[t, arm]
     wait = max(free_at[worker] - now, 0.0)
     if wait > longest_wait or work == math.inf:
         return math.inf
@@ -60,9 +60,14 @@ def from_shedding(requests, t, arm, free_at):
 
 @register_jitable
 def from_sharing(requests, t, arm, state):
-    """A request is slowed by those that it finds running. A row is the cores, then end times."""
-    now, ends = requests.times[t], state[arm, 1:]
-    slowdown = max(((ends > now).sum() + 1) / state[arm, 0], 1.0)
+    """A request is slowed by those that it finds running, to a power that is over 1 in thrashing.
+
+    A row is the cores, that power, and then the times at which requests end.
+    """
+    now, ends, running = requests.times[t], state[arm, 2:], 1
+    for end in ends:
+        running += end > now
+    slowdown = max(running / state[arm, 0], 1.0) ** state[arm, 1]
     latency = min(slowdown * requests.losses[t, arm], TIMEOUT)
     ends[ends.argmin()] = now + latency
     return latency, latency
@@ -77,6 +82,29 @@ def from_rate_limit(requests, t, arm, state):
         return TIMEOUT, requests.delays[t, arm]
     bucket[2] -= 1.0
     return requests.losses[t, arm], requests.losses[t, arm]
+
+
+@register_jitable
+def from_cache(requests, t, arm, state):
+    """A server that has had few requests of late is up to three times as slow.
+
+    A row is the cache's lifetime, its recent requests, the time of the last, and then the workers.
+    """
+    now, row = requests.times[t], state[arm]
+    row[1], row[2] = row[1] * math.exp((row[2] - now) / row[0]) + 1.0, now
+    slowdown = 1.0 + 2.0 * math.exp(-row[1] / 10.0)
+    latency = min(_take_worker(requests, t, arm, row[3:], TIMEOUT, slowdown), TIMEOUT)
+    return latency, latency
+
+
+@register_jitable
+def from_back_end(requests, t, arm, state):
+    """Servers share the workers of the first with the same label, which starts each row."""
+    first = 0
+    while state[first, 0] != state[arm, 0]:
+        first += 1
+    latency = min(_take_worker(requests, t, arm, state[first, 1:], TIMEOUT), TIMEOUT)
+    return latency, latency
 
 
 @dataclass(frozen=True)
