@@ -57,6 +57,8 @@ OTHER_TABLES = {
     "long delays": Family(partial(tables.delayed, draw=tables.steady), 30),
     "conversions, long delays": Family(partial(tables.delayed, draw=tables.conversions), 30),
     "heavy-tailed baskets": Family(tables.baskets, 40),
+    "seasons": Family(tables.seasons, 30),
+    "common cycle": Family(tables.common_cycle, 20),
     "novelty": Family(tables.novelty, 30),
 }
 OVERLOADS = {

@@ -107,6 +107,13 @@ def daily_cycle(rng):
     return _servers(rng, means * np.exp(rng.uniform(0.2, 0.7) * np.sin(2 * np.pi * days)))
 
 
+def common_cycle(rng):
+    """All the servers are slower at the same times."""
+    turns = np.arange(ROUNDS)[:, None] / log_uniform(rng, 500, 8000) + rng.random()
+    factors = np.exp(rng.uniform(0.2, 0.7) * np.sin(2 * np.pi * turns))
+    return _servers(rng, _latencies(rng) * factors)
+
+
 def arm_improves(rng):
     means = _latencies(rng)
     means[rng.integers(3000, 12_000) :, -1] = rng.uniform(0.4, 0.8)
@@ -183,6 +190,13 @@ def novelty(rng):
     """One page sells far better at first, and that wears off."""
     rates = np.tile(2 * _rates(rng), (ROUNDS, 1))
     rates[:, rates[0].argmin()] += rates.max() * np.exp(-np.arange(ROUNDS) / rng.uniform(1e3, 5e3))
+    return _sales(rng, rates, batch=rng.choice([1, 200]))
+
+
+def seasons(rng):
+    """All pages sell better at some times than at others."""
+    turns = np.arange(ROUNDS)[:, None] / log_uniform(rng, 1000, 15_000) + rng.random()
+    rates = 1.5 * _rates(rng) * np.exp(rng.uniform(0.3, 0.8) * np.sin(2 * np.pi * turns))
     return _sales(rng, rates, batch=rng.choice([1, 200]))
 
 

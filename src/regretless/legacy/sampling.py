@@ -6,6 +6,7 @@ from regretless.base.jit import call
 from regretless.guards.exp3 import Exp3Guard
 from regretless.guards.seen_range import SeenRange
 from regretless.legacy.old_state import OldState
+from regretless.policies.lateness import Lateness
 from regretless.policies.models.drift import FILTERS
 from regretless.policies.models.independent import Independent
 from regretless.policies.models.levels import Levels
@@ -29,8 +30,7 @@ def independent_model(model: Independent, old: OldState) -> None:
     drift.seen_at[:] = np.maximum(learnt["seen_at"], 0.0)
     drift.transients[:] = learnt["transients"].reshape(FILTERS, -1).T
     drift.explained[:] = learnt["explained"].reshape(FILTERS, -1).T
-    drift.scores[:] = learnt["scores"][0]
-    drift.scores[: 1 + FILTERS] = learnt["scores"]
+    drift.scores[:] = learnt["scores"]
     drift.choose_filter()
     model.changed_at[:], model.clock[0] = learnt["changed_at"], learnt["clock"][0]
     model.exploration.failed_at[:] = np.maximum(learnt["changed_at"], 0.0)
@@ -52,10 +52,14 @@ def linear_model(model: Linear, old: OldState) -> None:
 def silence(kernel: Silence, old: OldState) -> None:
     """A choice that was silent stays so. Its CUSUM's threshold was 8."""
     learnt = old.read("silence 1")
-    kernel.cusums[:] = np.minimum(learnt["cusums"], 9.5) * 2 * kernel.constants.alarm / 8
+    kernel.cusums[:] = np.minimum(learnt["cusums"], 9.5) * kernel.constants.silence / 8
     kernel.asked[:], kernel.missed[:] = learnt["asked"], learnt["missed"]
-    kernel.totals[:2], kernel.rounds[0] = learnt["totals"][:2], learnt["totals"][2]
+    kernel.totals[:2], kernel.rounds[:] = learnt["totals"][:2], learnt["totals"][2]
     kernel.since[:] = kernel.returned_at[:] = learnt["since"]
+
+
+def lateness(kernel: Lateness, old: OldState) -> None:
+    """The waits were not kept, so the test starts now."""
 
 
 def load(kernel: Load, old: OldState) -> None:

@@ -45,6 +45,9 @@ class ArmThompson(NamedTuple):
             self.traffic.limit_probes(round, self.marginals.probe_rates)
             if silence.find() or round.restricted[0]:
                 _set_aside(self.marginals, silence, round)
+            doubt = self.traffic.doubt_rate()
+            if doubt:
+                _spare_suspects(self.marginals.probe_rates, silence, round, doubt)
             _weigh(self.marginals, self.weights)
         copy(self.weights, round.weights)
 
@@ -109,6 +112,17 @@ def _set_aside(beliefs: Marginals, silence: Silence, round: Round) -> None:
             beliefs.probe_rates[i] = min(floor + silence.probe_rate(i), 1.0 / d)
 
 
+@jit
+def _spare_suspects(probe_rates: Floats, silence: Silence, round: Round, share: float) -> None:
+    """Spread this share of the decisions evenly over the other arms."""
+    others = 0
+    for i in range(len(probe_rates)):
+        others += round.available[i] and not silence.stalled_at[i]
+    for i in range(len(probe_rates) if others else 0):
+        even = (round.available[i] and not silence.stalled_at[i]) / others
+        probe_rates[i] += share * (even - probe_rates[i])
+
+
 @kernel
 class Thompson(NamedTuple):
     model: Model
@@ -151,7 +165,8 @@ class Thompson(NamedTuple):
 def _find_candidates(policy: Thompson, round: Round, random: Random) -> None:
     copy(round.trip, policy.trip)
     traffic, costs = policy.traffic, policy.costs
-    silent, doubt = traffic.silence.find(), traffic.silence.doubt_rate()
+    silent = traffic.silence.find()
+    doubt = max(traffic.doubt_rate(), traffic.silence.dropping_rate())
     for n in range(len(policy.candidates)):
         row = policy.candidates[n]
         policy.model.sample(round, n, random, policy.sample)
@@ -161,8 +176,8 @@ def _find_candidates(policy: Thompson, round: Round, random: Random) -> None:
         copy(policy.sample, costs)
         traffic.load.add_prices(costs)
         probe(policy.probe_rates, random, costs)
-        if doubt and random.uniform() < doubt:
-            _leave_out_suspects(traffic.silence, random, costs)
+        if doubt:
+            _leave_out_suspects(traffic.silence, doubt, random, costs)
         if silent:
             _price_silence(traffic.silence, round, random, costs)
         if round.restricted[0]:
@@ -172,11 +187,11 @@ def _find_candidates(policy: Thompson, round: Round, random: Random) -> None:
 
 
 @native
-def _leave_out_suspects(silence: Silence, random: Random, costs: Floats) -> None:
+def _leave_out_suspects(silence: Silence, rate: float, random: Random, costs: Floats) -> None:
     """A dead item that is in every action shows only when a decision without it is answered."""
     penalty = prohibitive(costs)
     for i in range(len(costs)):
-        if silence.cusums[i] > 0.0 and random.uniform() < 0.5:
+        if (silence.is_suspect(i) or silence.cusums[i] > 0.0) and random.uniform() < rate:
             costs[i] = penalty
 
 

@@ -1,8 +1,8 @@
 """What passes between a sampler's decisions and its model: their load, and their silence.
 
 An answer is seen twice. When it arrives it closes its decision, and when its turn comes
-(`shell/delivery.py`) the model learns from it. Under load the model learns at once, since an
-overloaded choice's slow answers would hold up the news of the overload.
+(`shell/delivery.py`) the model learns from it. The model learns at once where that is harmless
+(`lateness.py`), and under load, since an overloaded choice's slow answers would hold up the news.
 """
 
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from regretless.base.jit import jit, kernel
 from regretless.contracts.model import Observer
 from regretless.games.actions.action_set import ActionSet
 from regretless.games.round import EXPIRED, HELD, OVERDUE, Round
+from regretless.policies.lateness import Lateness, lateness
 from regretless.policies.models.constants import SamplingConstants
 from regretless.policies.models.exploration import floor_rate
 from regretless.policies.models.load import Load, load
@@ -24,6 +25,7 @@ from regretless.policies.silence import Silence, silence
 class Traffic(NamedTuple):
     load: Load
     silence: Silence
+    lateness: Lateness
     summed: bool  # whether the feedback is an action's total
     unloaded: Floats  # (m,) the feedback, less what load added to it
 
@@ -42,6 +44,10 @@ class Traffic(NamedTuple):
             self.load.closed(round)
         self.silence.miss(round)
 
+    def doubt_rate(self) -> float:
+        """The probability that a decision leaves out a choice that may have fallen silent."""
+        return self.silence.doubt_rate(self.load.waits[0])
+
     def limit_probes(self, round: Round, rates: Floats) -> None:
         """Load spreads the decisions by itself, and more probes would only add to a queue."""
         if self.load.is_priced():
@@ -57,6 +63,9 @@ def _deliver(
     load, silence = traffic.load, traffic.silence
     if arrives:
         load.closed(round)
+        for place in range(round.size[0]):
+            loss = seen[0 if traffic.summed else place]
+            traffic.lateness.learn(round.action[place], load.wait(round, place), loss)
     # An outage's timeouts do not end a silence. The overdue ones are not learnt from either: they
     # come out of order, among newer answers, and would count against their choice for good.
     timed_out = silence.in_outage(round) and model.is_alarming(round, seen)
@@ -69,7 +78,7 @@ def _deliver(
             load.learn(round, place, seen[0 if traffic.summed else place])
     if in_turn:
         silence.answered(round)
-    if arrives if load.was_priced(round) else in_turn:
+    if arrives if load.was_priced(round) or traffic.lateness.is_harmless() else in_turn:
         _take_off_load(traffic, round, seen, model.least_loss())
         model.observe(round, traffic.unloaded)
 
@@ -90,4 +99,5 @@ def _take_off_load(traffic: Traffic, round: Round, seen: Floats, least: float) -
 
 def traffic(actions: ActionSet, summed: bool, constants: SamplingConstants) -> Traffic:
     d, most = actions.dimension, actions.max_size
-    return Traffic(load(d, most, constants), silence(d, constants), summed, np.zeros(max(most, 1)))
+    parts = load(d, most, constants), silence(d, constants), lateness(d, constants)
+    return Traffic(*parts, summed, np.zeros(max(most, 1)))

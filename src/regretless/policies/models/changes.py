@@ -30,8 +30,8 @@ class ChangeTest(NamedTuple):
         threshold, stake = self.odds * chances, self.bet * z
         most = 2.0 * math.sqrt(threshold)  # two losses can be enough, and one never is
         fair = 1.0 / (1.0 + self.bet * self.bet)
-        rise = self.rises[i] * min(fair * max(1.0 + stake, 0.25) ** 2, most)
-        drop = self.drops[i] * min(fair * max(1.0 - stake, 0.25) ** 2, most)
+        rise = self.rises[i] * min(fair * max(1.0 + stake, 0.0) ** 2, most)
+        drop = self.drops[i] * min(fair * max(1.0 - stake, 0.0) ** 2, most)
         if max(rise, drop) > threshold:
             self.restart(i)
             return 1 if rise > drop else -1

@@ -1,23 +1,21 @@
 """The drift: transients about the levels, which decay as a rush hour does.
 
-Kalman filters follow them as AR(1) processes of several sizes and speeds. On arms each filter runs
-twice: with a transient for each arm, and with one that all share, as they share a season. The one
-that has predicted best is used, and with steady losses that is none.
+Kalman filters follow them as AR(1) processes of several sizes and speeds. The one that has
+predicted best is used, and with steady losses that is none.
+
+Transients may be common to all coordinates, as a season is. So a coordinate that has not been seen
+of late is taken to have moved with those that have, by a factor that is found by regression.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from regretless.base.arrays import State
+from regretless.base.arrays import Floats, State
 from regretless.base.jit import jit, kernel
 from regretless.policies.models.constants import SamplingConstants
 
-# For each filter: the transient's share of the variance, and its rate of decay in a round.
-_SHARES = (0.9, 0.6, 0.3, 0.05)
-_RATES = (1 / 30, 1 / 150, 1 / 1000, 1 / 5000)
-FILTERS = len(_SHARES)
-_NONE, _OWN, _SHARED = 0, 1, 1 + FILTERS  # where the scores of each kind start
+FILTERS = 4
 
 
 @kernel
@@ -25,19 +23,20 @@ class Drift(NamedTuple):
     seen_at: State  # (d,) the last round in which the coordinate was seen
     transients: State  # (d, filters) as of then
     explained: State  # (d, filters) the share of the transient's variance that was known then
-    shared: State  # (filters,) in each coordinate's standard deviations
-    shared_explained: State  # (filters,)
-    usual_shared: State  # (d,) the mean of the shared transient in the losses behind a level
-    scores: State  # (1 + 2 filters,) log-likelihoods: of no transient, own ones and shared ones
-    best: State  # (1,) int64: the index of the score of the filter in use
-    sharing: bool  # whether the shared filters may be used
+    scores: State  # (1 + filters,) log-likelihoods: of no transient, and then of each filter
+    best: State  # (1,) int64: the index of the score of the filter in use, so 0 for none
+    common: State  # (1,) the mean transient of the latest losses, in their standard deviations
+    common_then: State  # (d,) as it was when the coordinate was last seen
+    sums: State  # (2,) the numerator and denominator of the factor
+    shares: Floats  # (filters,) the transient's share of the variance
+    rates: Floats  # (filters,) its rate of decay in a round
     constants: SamplingConstants
 
     def fading(self, age: float) -> tuple[float, float]:
-        """The share that is left of an own transient, and such transients' share of variance."""
-        if not _OWN <= self.best[0] < _SHARED:
+        """The share that is left of a transient, and the transients' share of the variance."""
+        if not self.best[0]:
             return 0.0, 0.0
-        return _kept(age * _RATES[self.best[0] - _OWN]), _SHARES[self.best[0] - _OWN]
+        return _kept(age * self.rates[self.best[0] - 1]), self.shares[self.best[0] - 1]
 
     def forecast(self, i: int, now: float, deviation: float) -> tuple[float, float]:
         """A coordinate's transient, and its variance as a share of the noise.
@@ -45,57 +44,56 @@ class Drift(NamedTuple):
         A choice is mostly left at the peak of a transient, and those decay sooner than its filter
         expects. So the decay counts twice.
         """
-        if self.best[0] == _NONE:
+        if not self.best[0]:
             return 0.0, 0.0
-        if self.best[0] >= _SHARED:
-            return deviation * (_shared_now(self) - self.usual_shared[i]), 0.0
-        (kept, share), n = self.fading(now - self.seen_at[i]), self.best[0] - _OWN
+        (kept, share), n = self.fading(now - self.seen_at[i]), self.best[0] - 1
         kept *= kept
-        return kept * self.transients[i, n], share * (1.0 - kept * self.explained[i, n])
+        factor = min(max(self.sums[0] / (self.sums[1] + 1.0), 0.0), self.constants.common)
+        moved = factor * (self.common[0] - kept * self.common_then[i]) * deviation
+        return kept * self.transients[i, n] + moved, share * (1.0 - kept * self.explained[i, n])
 
     def follow(self, i: int, now: float, error: float, deviation: float, weight: float) -> None:
         """Score each filter's prediction of an error about the level, and update the filter."""
         age, scale, wild = now - self.seen_at[i], 1.0 / deviation, self.constants.wild
-        z, usual = _clipped(error * scale, wild), self.usual_shared[i]
+        z = _clipped(error * scale, wild)
         self.seen_at[i] = now
         for n in range(FILTERS):
-            kept = _kept(age * _RATES[n])
+            kept = _kept(age * self.rates[n])
             predicted = kept * self.transients[i, n]
-            gain, self.explained[i, n] = _gain(n, kept, self.explained[i, n])
+            gain, self.explained[i, n] = _gain(self.shares[n], kept, self.explained[i, n])
             self.transients[i, n] = predicted + gain * (error - predicted)
-            self.scores[_OWN + n] += weight * _score(_clipped(predicted * scale, wild), z)
-        for n in range(FILTERS if self.sharing else 0):
-            kept = 1.0 - _RATES[n]
-            predicted = kept * self.shared[n]
-            gain, self.shared_explained[n] = _gain(n, kept, self.shared_explained[n])
-            self.shared[n] = predicted + gain * (error * scale + usual - predicted)
-            self.scores[_SHARED + n] += weight * _score(_clipped(predicted - usual, wild), z)
-
-    def note_count(self, i: int, count: float) -> None:
-        """A coordinate's level now has this many losses."""
-        self.usual_shared[i] += (_shared_now(self) - self.usual_shared[i]) / count
+            predicted = _clipped(predicted * scale, wild)
+            # The normal log-likelihood of z about the prediction, less that about 0.
+            self.scores[1 + n] += weight * predicted * (z - 0.5 * predicted)
+            if 1 + n == self.best[0]:
+                _share(self, i, kept, z - predicted, _clipped(self.transients[i, n] * scale, wild))
 
     def restart(self, i: int, now: float) -> None:
-        self.seen_at[i], self.usual_shared[i] = now, _shared_now(self)
+        self.seen_at[i], self.common_then[i] = now, self.common[0]
         for n in range(FILTERS):
             self.transients[i, n] = self.explained[i, n] = 0.0
 
     def choose_filter(self) -> None:
         """A transient starts with a handicap. No lead grows so long that it cannot be lost."""
-        scores, handicap = self.scores, self.constants.handicap
-        top, best, best_score = scores[_NONE], _NONE, scores[_NONE]
-        for n in range(_OWN, len(scores) if self.sharing else _SHARED):
-            top, score = max(top, scores[n]), scores[n] - (1.0 if n < _SHARED else 1.5) * handicap
-            if score > best_score:
-                best, best_score = n, score
-        self.best[0] = best
-        for n in range(len(scores)):
-            scores[n] = max(scores[n] - top, -2.5 * handicap)
+        scores, handicap, best = self.scores, self.constants.handicap, 1
+        for n in range(2, 1 + FILTERS):
+            best = n if scores[n] > scores[best] else best
+        self.best[0] = best if scores[best] > scores[0] + handicap else 0
+        top = max(scores[best], scores[0])
+        for n in range(1 + FILTERS):
+            scores[n] = max(scores[n] - top, -2.0 * handicap)
 
 
 @jit(inline=True)
-def _shared_now(drift: Drift) -> float:
-    return drift.shared[drift.best[0] - _SHARED] if drift.best[0] >= _SHARED else 0.0
+def _share(drift: Drift, i: int, kept: float, surprise: float, transient: float) -> None:
+    """Regress a coordinate's surprise on how the others have moved since it was last seen."""
+    constants, sums = drift.constants, drift.sums
+    moved = drift.common[0] - kept * drift.common_then[i]
+    forgotten = min(moved * moved / constants.short, 1.0)  # it forgets only as it learns
+    sums[0] += moved * surprise - forgotten * sums[0]
+    sums[1] += moved * moved - forgotten * sums[1]
+    drift.common[0] += (transient - drift.common[0]) / constants.few
+    drift.common_then[i] = drift.common[0]
 
 
 @jit(inline=True)
@@ -110,30 +108,24 @@ def _kept(x: float) -> float:
 
 
 @jit(inline=True)
-def _gain(n: int, kept: float, explained: float) -> tuple[float, float]:
+def _gain(share: float, kept: float, explained: float) -> tuple[float, float]:
     """A filter's Kalman gain, and the share of the variance that is explained after its step."""
     unknown = 1.0 - kept * kept * explained
-    gain = _SHARES[n] * unknown / (_SHARES[n] * unknown + 1.0 - _SHARES[n])
+    gain = share * unknown / (share * unknown + 1.0 - share)
     return gain, 1.0 - unknown * (1.0 - gain)
 
 
-@jit(inline=True)
-def _score(predicted: float, z: float) -> float:
-    """The normal log-likelihood of z about this prediction, less that about 0."""
-    return predicted * (z - 0.5 * predicted)
-
-
-def drift(dimension: int, sharing: bool, constants: SamplingConstants) -> Drift:
-    """`sharing` needs one loss a round. With more, a shared filter would see ahead in the round."""
+def drift(dimension: int, constants: SamplingConstants) -> Drift:
+    """The filters run from large, brief transients to small, lasting ones."""
+    order = np.arange(FILTERS)
     return Drift(
-        seen_at=np.zeros(dimension),
-        transients=np.zeros((dimension, FILTERS)),
-        explained=np.zeros((dimension, FILTERS)),
-        shared=np.zeros(FILTERS),
-        shared_explained=np.zeros(FILTERS),
-        usual_shared=np.zeros(dimension),
-        scores=np.zeros(1 + 2 * FILTERS),
+        **{name: np.zeros(dimension) for name in ("seen_at", "common_then")},
+        **{name: np.zeros((dimension, FILTERS)) for name in ("transients", "explained")},
+        scores=np.zeros(1 + FILTERS),
         best=np.zeros(1, np.int64),
-        sharing=sharing,
+        common=np.zeros(1),
+        sums=np.zeros(2),
+        shares=1.0 - (order + 0.5) / FILTERS,
+        rates=1.0 / (constants.short * constants.few**order),
         constants=constants,
     )

@@ -19,13 +19,13 @@ from regretless.policies.models.constants import SamplingConstants
 
 @jit(inline=True)
 def floor_rate(constants: SamplingConstants, dimension: int, rounds: float) -> float:
-    """It starts low where there are many coordinates, as sampling then has enough to explore."""
-    return constants.floor / math.sqrt(dimension * (rounds + 3.0 * constants.few * dimension))
+    """It starts low, as at first sampling explores enough, and little can have changed."""
+    return constants.floor / math.sqrt(dimension * (rounds + constants.head_start * dimension))
 
 
 @jit(inline=True)
 def recheck_rate(constants: SamplingConstants, rounds_since: float) -> float:
-    return constants.recheck / math.sqrt(rounds_since + 3.0 * constants.few)
+    return constants.recheck / math.sqrt(rounds_since + constants.brief)
 
 
 @kernel
@@ -38,7 +38,7 @@ class Exploration(NamedTuple):
 
         A favourite that has got better again may still be on its way back, so it stays marked.
         """
-        if self.failed_at[i] or (change > 0 and count >= self.constants.short / 2):
+        if self.failed_at[i] or (change > 0 and count >= self.constants.brief):
             self.failed_at[i] = now
 
     def rates(self, drops: Floats, now: float, out: Floats) -> None:

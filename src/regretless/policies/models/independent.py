@@ -21,17 +21,13 @@ import numpy as np
 from regretless.base.arrays import Floats, State
 from regretless.base.errors import InputError
 from regretless.base.jit import jit, kernel, native
+from regretless.base.numerics import smallest
 from regretless.games.actions.action_set import ActionSet
 from regretless.games.round import OVERDUE, Round
 from regretless.policies.models.changes import ChangeTest, change_test
 from regretless.policies.models.constants import CONSTANTS, SamplingConstants
 from regretless.policies.models.drift import Drift, drift
-from regretless.policies.models.exploration import (
-    Exploration,
-    exploration,
-    floor_rate,
-    recheck_rate,
-)
+from regretless.policies.models.exploration import Exploration, exploration, recheck_rate
 from regretless.policies.models.levels import TINY, Levels, levels
 from regretless.policies.models.marginals import Marginals
 
@@ -99,21 +95,18 @@ def _observe(model: Independent, round: Round, seen: Floats) -> None:
         elif round.timing[0] != OVERDUE:
             _observe_in_order(model, i, loss, weight)
         elif now - round.timing[1] > abs(model.changed_at[i]):  # or else it is from before a change
-            levels.add(i, loss, math.sqrt(levels.noise(i)))
+            levels.add(i, loss, math.sqrt(levels.noise(i)), now - round.timing[1])
     model.drift.choose_filter()
     if now >= model.clock[1]:  # a fit takes O(d), so there is one in d rounds once it has settled
         levels.refit()
-        model.clock[1] = now + 1.0 + min(now // 16.0, len(levels.counts))
+        model.clock[1] = now + 1.0 + min(now // model.constants.brief, len(levels.counts))
 
 
 @jit(inline=True)
 def _observe_in_order(model: Independent, i: int, loss: float, weight: float) -> None:
     levels, constants, now = model.levels, model.constants, model.clock[0]
     count, deviation = levels.counts[i], math.sqrt(levels.noise(i))
-    # A transient can explain only so much of an error, or it would hide an outage.
-    most = constants.wild * deviation
-    transient = min(max(model.drift.forecast(i, now, deviation)[0], -most), most)
-    error = loss - levels.means[i]
+    transient, error = model.drift.forecast(i, now, deviation)[0], loss - levels.means[i]
     # The first loss after a change swells the noise, which must not hide the second.
     scale = min(deviation, levels.earlier_deviations[i] or deviation)
     z = (error - transient) / (scale * math.sqrt(1.0 + 1.0 / count))
@@ -127,9 +120,8 @@ def _observe_in_order(model: Independent, i: int, loss: float, weight: float) ->
             levels.doubt()
         _restart(model, i, loss)
     else:
-        levels.add(i, loss, deviation)
+        levels.add(i, loss, deviation, now)
         model.drift.follow(i, now, error, deviation, weight * (count >= constants.few))
-        model.drift.note_count(i, count + 1.0)
 
 
 @jit(inline=True)
@@ -144,32 +136,34 @@ def _restart(model: Independent, i: int, loss: float) -> None:
 def _predict(model: Independent, out: Marginals) -> None:
     levels, constants, now = model.levels, model.constants, model.clock[0] + 1.0
     model.exploration.rates(model.changes.drops, now, out.probe_rates)
-    least, unseen = math.inf, 0
-    for i in range(len(out.means)):
-        if levels.counts[i] == 0.0:
-            unseen += 1
-            continue
-        mean, variance = levels.posterior(i)
-        if model.drift.best[0]:
-            noise = levels.noise(i)
-            transient, unknown = model.drift.forecast(i, now, math.sqrt(noise))
-            mean += transient
-            variance += constants.drift_spread * unknown * noise
-        out.means[i], out.variances[i], least = mean, model.spread * variance, min(least, mean)
-    _probe_untold(model, least, out)
+    means, variances, d = out.means, out.variances, len(out.means)
+    levels.posteriors(means, variances)
+    for i in range(d if model.drift.best[0] else 0):
+        noise = levels.noise(i)
+        transient, unknown = model.drift.forecast(i, now, math.sqrt(noise))
+        means[i] += transient
+        variances[i] += constants.drift_spread * unknown * noise
+    unseen, spread = 0, model.spread
+    for i in range(d):
+        unseen += levels.counts[i] == 0.0
+        means[i] = means[i] if levels.counts[i] else math.inf
+        variances[i] *= spread
+    _probe_untold(model, out)
     if unseen:  # a wrong guess must not keep a coordinate untried for long
-        _guess_unseen(model, recheck_rate(constants, now) / unseen, out)
+        soon = (unseen < d) / d**2  # where there are few, one try of each costs little
+        _guess_unseen(model, max(recheck_rate(constants, now) / unseen, soon), out)
 
 
 @jit(inline=True)
-def _probe_untold(model: Independent, least: float, out: Marginals) -> None:
+def _probe_untold(model: Independent, out: Marginals) -> None:
     """Where losses vary far less than others do, a rare gain may be yet to come."""
-    levels, d, noise = model.levels, len(out.means), model.levels.typical_noise[0]
+    levels, constants, d = model.levels, model.constants, len(out.means)
+    least, noise = smallest(out.means), levels.typical_noise[0]
+    rate = recheck_rate(constants, model.clock[0]) * constants.untold / d**2
     for i in range(d):
-        steady = levels.squares[i] < 0.01 * noise * (levels.counts[i] - 1.0)
-        if steady and (out.means[i] - least) ** 2 < noise:
-            rate = floor_rate(model.constants, d, model.clock[0]) * model.constants.untold / d**2
-            out.probe_rates[i] = min(out.probe_rates[i] + rate, 1.0 / d)
+        flat = levels.squares[i] < constants.flat * noise * (levels.counts[i] - 1.0)
+        near = (out.means[i] - least) ** 2 < noise
+        out.probe_rates[i] = min(out.probe_rates[i] + rate * (flat & near), 1.0 / d)
 
 
 @jit
@@ -179,8 +173,9 @@ def _guess_unseen(model: Independent, probe_rate: float, out: Marginals) -> None
     centre = levels.centre[0]
     variance = max(levels.variance[0], (model.least_spread * centre) ** 2)
     if known == 0.0 and variance == 0.0:  # any positive losses will do, to make a start
-        centre, variance = 1.0, 0.1
+        centre, variance = 1.0, 1.0 / model.constants.few
     variance = max(variance, TINY)
+    spread = model.spread if model.rivals else model.constants.unseen_spread
     rounds_each = model.clock[0] / max(known, 1.0)
     centre -= model.optimism * math.log(1.0 + rounds_each) * math.sqrt(variance)
     for i in range(len(out.means)):
@@ -188,9 +183,7 @@ def _guess_unseen(model: Independent, probe_rate: float, out: Marginals) -> None
             continue
         out.probe_rates[i] = min(out.probe_rates[i] + probe_rate, 1.0 / len(out.means))
         out.means[i] = levels.guesses[i] + levels.units[i] * centre
-        out.variances[i] = (
-            (model.spread if model.rivals else 0.03) * variance * levels.units[i] ** 2
-        )
+        out.variances[i] = spread * variance * levels.units[i] ** 2
         if model.newcomers[i] and known > 0.0:
             # It gets an even share. A guess could send it all the traffic until it first answers.
             out.means[i], out.probe_rates[i] = _LAST_RESORT, 1.0 / len(out.means)
@@ -203,17 +196,18 @@ def independent(
     # One long road must not make all others seem as long. Nor does one guess that was far out
     # show that the others are out by as much.
     misleading = actions.equal_sizes == (prior is not None)
+    optimism = constants.trip_optimism if actions.trips else constants.optimism
     return Independent(
         levels=levels(actions, prior, constants),
-        drift=drift(d, rivals, constants),
+        drift=drift(d, constants),
         changes=change_test(d, constants),
         exploration=exploration(d, constants),
         changed_at=np.zeros(d),
         newcomers=np.zeros(d),
         clock=np.zeros(2),
         spread=constants.spread / (d / actions.max_size) ** (1 / 3),
-        optimism=0.0 if rivals else 0.15 if actions.trips else 0.45,
-        least_spread=0.5 if misleading else 1e-9,
+        optimism=0.0 if rivals else optimism,
+        least_spread=constants.guess_error if misleading else 1e-9,
         rivals=rivals,
         constants=constants,
     )

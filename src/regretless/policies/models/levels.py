@@ -25,7 +25,7 @@ class Levels(NamedTuple):
     means: State  # (d,)
     squares: State  # (d,) the sum of their squared deviations
     worst: State  # (d,) the greatest of them
-    was_wild: State  # (d,) 1 if the last of them was far above the mean
+    wild_at: State  # (d,) the round of the last of them if it was far above the mean, or 0
     earlier_deviations: State  # (d,) the noise's standard deviation before it, or 0
     typical_noise: State  # (1,) a variance
     centre: State  # (1,) of the prior
@@ -42,24 +42,32 @@ class Levels(NamedTuple):
         few = self.constants.few
         return (self.squares[i] + few * self.typical_noise[0]) / (self.counts[i] - 1.0 + few) + TINY
 
-    def posterior(self, i: int) -> tuple[float, float]:
-        """The mean and the variance of a coordinate's level, once it has been seen."""
-        prior = self.guesses[i] + self.units[i] * self.centre[0]
-        between = self.units[i] ** 2 * self.variance[0] + TINY
-        weight = between / (self.counts[i] * between + self.typical_noise[0])  # of each loss
-        mean = prior + self.counts[i] * weight * (self.extremes.believed(self.means[i]) - prior)
-        return mean, weight * self.noise(i)
+    def posteriors(self, means: Floats, variances: Floats) -> None:
+        """Write the mean and the variance of each level. Ignore those that have not been seen."""
+        centre, variance, noise = self.centre[0], self.variance[0], self.typical_noise[0]
+        (low, high), usual_low = self.extremes.limits(), self.extremes.least[1]
+        for i in range(len(means)):  # with no branch, this loop is vectorised
+            prior = self.guesses[i] + self.units[i] * centre
+            between = self.units[i] ** 2 * variance + TINY
+            weight = between / (self.counts[i] * between + noise)  # of each loss
+            believed = usual_low if self.means[i] < low else min(self.means[i], high)
+            means[i] = prior + self.counts[i] * weight * (believed - prior)
+            variances[i] = weight * self.noise(i)
 
     def is_sound(self, i: int) -> bool:
         """Whether it has a mean, with no outlier in it from before there were limits."""
         return self.counts[i] > 0.0 and self.extremes.believed(self.means[i]) == self.means[i]
 
-    def add(self, i: int, loss: float, deviation: float) -> None:
-        """A first wild loss is clipped, and a run of them counts once."""
+    def add(self, i: int, loss: float, deviation: float, when: float) -> None:
+        """A first wild loss is clipped, and a run of them counts once.
+
+        `when` is the round of its decision, as overdue timeouts arrive in a run without being one.
+        """
         limit, counted = self.means[i] + self.constants.wild * deviation, loss
         if loss > limit:
-            counted = limit if self.was_wild[i] else min(loss, max(self.worst[i], limit))
-        self.worst[i], self.was_wild[i] = max(self.worst[i], loss), loss > limit
+            in_run = self.wild_at[i] > 0.0 and abs(when - self.wild_at[i]) <= self.constants.few
+            counted = limit if in_run else min(loss, max(self.worst[i], limit))
+        self.worst[i], self.wild_at[i] = max(self.worst[i], loss), when * (loss > limit)
         self.earlier_deviations[i] = deviation
         error = counted - self.means[i]
         self.counts[i] += 1.0
@@ -69,7 +77,7 @@ class Levels(NamedTuple):
 
     def restart(self, i: int, loss: float) -> None:
         self.counts[i], self.means[i], self.worst[i] = 1.0, loss, loss
-        self.squares[i] = self.was_wild[i] = self.earlier_deviations[i] = 0.0
+        self.squares[i] = self.wild_at[i] = self.earlier_deviations[i] = 0.0
 
     def doubt(self) -> None:
         """Let each mean count for only a few losses."""
@@ -103,7 +111,7 @@ def _refit(levels: Levels) -> None:
     between = unit_square * levels.variance[0]
     if squares > 0.0:
         between = min(between, few * squares / weight)
-    noise = (squares + 0.1 * between) / (weight + 0.1)
+    noise = (few * squares + between) / (few * weight + 1.0)
     shift = spread = 0.0
     for i in range(len(counts)):
         if counts[i] > 0.0 and units[i] > 0.0:
@@ -121,11 +129,12 @@ def _refit(levels: Levels) -> None:
 
 def levels(actions: ActionSet, guesses: Floats | None, constants: SamplingConstants) -> Levels:
     d = actions.dimension
-    units, variance = np.ones(d), 0.0 if guesses is None else float(guesses.var()) / 4
+    units = np.ones(d)
+    variance = 0.0 if guesses is None else constants.guess_error**2 * float(guesses.var())
     if guesses is not None and not actions.equal_sizes:  # a long road can lose more time
-        units, variance = np.abs(guesses), 0.01
+        units, variance = np.abs(guesses), constants.road_error**2
     return Levels(
-        **{name: np.zeros(d) for name in ("counts", "means", "squares", "worst", "was_wild")},
+        **{name: np.zeros(d) for name in ("counts", "means", "squares", "worst", "wild_at")},
         **{name: np.zeros(1) for name in ("typical_noise", "centre", "known")},
         earlier_deviations=np.zeros(d),
         variance=np.full(1, variance),

@@ -22,10 +22,8 @@ from regretless.policies.models.exploration import Exploration, exploration
 from regretless.policies.models.extremes import Extremes, extremes
 
 MOST_JOINT = 1024  # coordinates. Past this, a joint posterior is too slow and too large to save.
-_SPREAD = 0.5  # the posterior's full standard deviation explores far too much in many dimensions
 _ROUNDING = 1e-12
 _LEVEL_VARIANCE = 100.0  # of the level that all coordinates share, which is all but unknown
-_OPTIMISM = 0.45
 
 
 class Posterior(Protocol):
@@ -269,7 +267,8 @@ def _observe(model: Linear, action: Ints, cost: float) -> None:
     model.squares[1] = (1.0 - 1.0 / memory) * model.squares[1] + 1.0
     if changed:
         model.age[0] = model.optimism.rounds[0] = 0.0
-        model.posterior.refit(min(0.1, 0.2 * model.dimension / age))
+        constants = model.constants
+        model.posterior.refit(min(constants.kept, constants.kept_rounds * model.dimension / age))
     elif age % period == 0.0:
         model.posterior.refit((memory - period) / memory)
 
@@ -291,7 +290,7 @@ def _test_for_change(model: Linear, action: Ints, z: float) -> bool:
 @native
 def _sample(model: Linear, random: Random, out: Floats) -> None:
     fill_normal(out, random)
-    model.posterior.sample(out, _SPREAD * model.noise())
+    model.posterior.sample(out, model.constants.total_spread * model.noise())
     origin = 0.0 if model.shift_free else model.origin[0]
     for i in range(len(out)):
         if model.squares[1]:
@@ -304,7 +303,7 @@ def _sample(model: Linear, random: Random, out: Floats) -> None:
 def linear(
     actions: ActionSet, prior: Floats | None, constants: SamplingConstants = CONSTANTS
 ) -> Linear:
-    optimistic = prior is None and not actions.equal_sizes
+    optimism = constants.optimism if prior is None and not actions.equal_sizes else 0.0
     return Linear(
         posterior=_prior(actions.dimension),
         origin=np.zeros(1),
@@ -320,7 +319,7 @@ def linear(
         prior=np.zeros(actions.dimension) if prior is None else prior,
         guessed=prior is not None,
         shift_free=actions.equal_sizes and actions.least_loss < 0,
-        optimism=Optimism(np.zeros(1), optimistic * _OPTIMISM, np.zeros(actions.dimension)),
+        optimism=Optimism(np.zeros(1), optimism, np.zeros(actions.dimension)),
         scratch=np.zeros(actions.dimension),
     )
 

@@ -45,9 +45,10 @@ class Load(NamedTuple):
         return round.ticket[0] > 0.0
 
     def slope(self, i: int) -> float:
-        """Shrunk to the pooled slope, and never under a fifth of it."""
+        """Shrunk to the pooled slope, and never far under it."""
         pooled, weight = self.pooled[0] / (self.pooled[1] + 1.0), self.constants.short
-        return max((self.sums[i, 0] + weight * pooled) / (self.sums[i, 1] + weight), 0.2 * pooled)
+        own = (self.sums[i, 0] + weight * pooled) / (self.sums[i, 1] + weight)
+        return max(own, self.constants.least_slope * pooled)
 
     def add_prices(self, losses: Floats) -> None:
         for i in range(len(losses) if self.is_priced() else 0):
@@ -72,7 +73,11 @@ class Load(NamedTuple):
         for place in range(round.size[0]):
             i, notes = round.action[place], round.ticket[_NOTES * place :]
             if notes[_NUMBER]:  # an earlier release did not count its open decisions
-                _close(self, i, self.made[i] - notes[_NUMBER], self.faded[i] - notes[_FADED])
+                _close(self, i, self.wait(round, place), self.faded[i] - notes[_FADED])
+
+    def wait(self, round: Round, place: int) -> float:
+        """The decisions that have been made since this one, on its coordinate at this place."""
+        return self.made[round.action[place]] - round.ticket[_NOTES * place + _NUMBER]
 
     def learn(self, round: Round, place: int, loss: float) -> None:
         notes = round.ticket[_NOTES * place :]
@@ -111,14 +116,11 @@ def _regress(load: Load, i: int, number: float, opened: float, loss: float) -> N
         return
     load.last_number[i] = number
     dx, dy = opened - recent[1], loss - recent[2]
-    jumped = recent[0] >= constants.few and dy * dy > constants.wild**2 * recent[3] > 0.0
-    recent[0] = min(recent[0] + 1.0, constants.short)
+    recent[0] = min(recent[0] + 1.0, constants.brief)
     gain = 1.0 / recent[0]
     recent[1] += gain * dx
     recent[2] += gain * dy
     recent[3] += (dy * dy - recent[3]) / (recent[0] - 1.0)
-    if jumped and dy > 0.0:  # start again, as an outage's timeouts pile up just as a queue does
-        recent[0] = 0.0
     if abs(dx) < 1e-6:
         recent[1] = opened
         if not load.shown[0]:
@@ -127,12 +129,13 @@ def _regress(load: Load, i: int, number: float, opened: float, loss: float) -> N
     for sums in (load.sums[i], load.pooled):
         sums[0] = kept * sums[0] + instrument * dy
         sums[1] = kept * sums[1] + instrument * dx
-    term, evidence = instrument * dy / math.sqrt(recent[3] + TINY), load.evidence
-    evidence[0] = kept * evidence[0] + term
-    # Half the variance is as expected, as with rare events the terms so far understate it.
-    evidence[1] = kept * kept * evidence[1] + 0.5 * (term * term + instrument * instrument)
-    # Balancing the load hides it, so less evidence keeps the price on than puts it on.
-    needed = constants.proof * (0.4 if load.shown[0] else 1.0)
+    evidence = load.evidence
+    evidence[0] = kept * evidence[0] + instrument * dy / math.sqrt(recent[3] + TINY)
+    evidence[1] = kept * kept * evidence[1] + instrument * instrument
+    # Less is needed at first: a crowded server may soon collapse, and a mistake is soon undone.
+    answers = load.waits[1]
+    needed = constants.proof * (constants.upkeep if load.shown[0] else 1.0)
+    needed *= math.sqrt(answers / (answers + constants.short))
     load.shown[0] = evidence[0] > needed * math.sqrt(evidence[1] + 1.0)
 
 
