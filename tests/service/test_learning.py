@@ -12,6 +12,7 @@ from regretless.games.round import ARRIVED, EXPIRED, HELD, MISSED, ON_TIME, OVER
 from regretless.service.sqlite import SQLite
 from regretless.service.tables import Row
 from regretless.service.turns import Progress, Turns
+from regretless.shell.promptness import Promptness
 from regretless.shell.replica import Replica
 
 KINDS = {
@@ -44,6 +45,7 @@ def test_a_replica_learns_what_the_learner_that_drew_does(kind):
     """The plain learner's own decisions are the reference, with three answered at a time."""
     plain, rng = KINDS[kind](), np.random.default_rng(0)
     replica, writer = Replica(KINDS[kind](), 0), Replica(KINDS[kind](), 0)
+    replica.promptness = Promptness(None)
     replica.learner.reseed(0)  # for the guard's own random numbers
     for _ in range(60):
         made = []
@@ -134,6 +136,27 @@ def test_quick_clicks_are_not_learnt_before_the_misses(path):
     assert pages.weights()[1] > 0.85
 
 
+def test_a_page_is_not_set_aside_for_clicks_that_have_yet_to_come(path):
+    """Nor is the size of the first sales learnt, before the share of visits that they are."""
+    pages, rng, shown = pages_at(path), np.random.default_rng(0), []
+    for _ in range(600):
+        shown.append((decision := pages.choose()).name)
+        if decision.name != "new" and rng.random() < 0.5:
+            pages.update(rng.random() + 5 * (decision.name == "old"), decision)
+    assert all(150 < shown.count(page) < 250 for page in PAGES)
+
+
+def test_a_batch_does_not_make_its_choices_seem_silent(path):
+    pages = pages_at(path)
+    for _ in range(60):
+        pages.update(float((decision := pages.choose()).name == "new"), decision)
+    batch = pages.choose_many(300, ["new"])
+    pages.update(0, pages.choose(["old"]))
+    assert pages.weights()[1] > 0.6
+    pages.update_many(np.ones(300), batch)
+    assert pages.choose(["bold"]).probabilities.tolist() == [0, 0, 1]
+
+
 def test_one_open_decision_does_not_hold_up_prompt_answers(path):
     pages = pages_at(path)
     lost = pages.choose()
@@ -145,14 +168,15 @@ def test_one_open_decision_does_not_hold_up_prompt_answers(path):
 
 
 @pytest.mark.parametrize("loss_range", [None, (0, 1)])
-def test_a_dead_arm_does_not_hold_up_prompt_answers(path, loss_range):
-    servers = rl.Shared(rl.auto(3, "bandit", loss_range=loss_range), path, wait=3600, outcome=1)
+def test_dead_arms_do_not_hold_up_prompt_answers(path, loss_range):
+    servers = rl.Shared(rl.auto(4, "bandit", loss_range=loss_range), path, wait=3600, outcome=1)
     chosen = []
-    for _ in range(2500):
+    for _ in range(1200):
         chosen.append(server := (decision := servers.choose()).action.item())
-        if server:
+        if server in (1, 2):
             servers.update(0.3 * server, decision)
-    assert np.mean(np.array(chosen[-500:]) == 1) > 0.85
+    assert np.mean(np.array(chosen[-500:]) == 1) > 0.6
+    assert servers.rounds - servers._look(lambda follower: follower.replica.learner.rounds) < 100
 
 
 def test_load_counts_the_open_decisions_of_all_workers(path):
@@ -190,14 +214,17 @@ def test_turns_follow_the_decisions_however_the_table_is_read(seed):
         def read_page(after, last):
             return [rows[n] for n in range(after + 1, last + 1)][:page_size]
 
+        def is_silent(row):
+            return row.number % 50 == 0
+
         def teach(row, timing):
             assert timing == MISSED or row.closed <= turns.event
             calls.append((row.number, timing))
 
-        calls, turns = [], Turns(Progress(), teach, read_page, page_size)
+        calls, turns = [], Turns(Progress(), teach, is_silent, read_page, page_size)
         for event, number in enumerate(events, 1):
             if event == restart_at:
-                turns = Turns(turns.progress, teach, read_page, page_size)
+                turns = Turns(turns.progress, teach, is_silent, read_page, page_size)
             (turns.made if number > 0 else turns.closed)(event, rows[abs(number)])
         return calls
 

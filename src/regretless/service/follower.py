@@ -46,10 +46,11 @@ class Follower:
         self._check_version(stored.version)
         storing.check_same(stored.given, self._given, tables.title)
         with malformed(tables.title):
-            learner, progress = storing.revived(stored.state, stored.version)
+            learner, progress, promptness = storing.revived(stored.state, stored.version)
         self.id_offset, self.replica = stored.id_offset, Replica(learner, stored.id_offset)
+        self.replica.promptness = promptness
         self.page_size = min(max(_PAGE_BYTES // self.replica.round_size, 16), _PAGE_ROWS)
-        self.turns = Turns(progress, self._teach, self._queued, self.page_size)
+        self.turns = Turns(progress, self._teach, self._is_silent, self._queued, self.page_size)
         self._loaded_at, self._saved, self._unsaved_seconds = progress.event, progress.event, 0.0
         #: No decision before this number is open.
         self.first_open, self._next_upkeep = 1, 0.0
@@ -129,6 +130,9 @@ class Follower:
     def _teach(self, row: Row, timing: int) -> None:
         self.replica.teach(row.query, row.round or b"", row.outcome, timing)
 
+    def _is_silent(self, row: Row) -> bool:
+        return self.replica.is_silent(row.round or b"")
+
     def _queued(self, after: int, last: int) -> list[Row]:
         rows, pruned = self._tables.page(after, last, self.page_size)
         if pruned > after or not rows:
@@ -136,8 +140,8 @@ class Follower:
         return rows
 
     def save(self) -> None:
-        began = time.perf_counter()
-        state = storing.state_text(self.replica.learner, self.turns.progress)
+        began, replica = time.perf_counter(), self.replica
+        state = storing.state_text(replica.learner, self.turns.progress, replica.promptness)
         self._tables.save(self.turns.event, VERSION, state)
         self._saved, self._unsaved_seconds = self.turns.event, 0.0
         self._seconds_to_save = time.perf_counter() - began

@@ -21,7 +21,7 @@ from regretless.service.calls import Calls
 from regretless.service.follower import Follower
 from regretless.service.tables import Row, Stored, Tables
 from regretless.service.turns import Progress
-from regretless.shell import batches, inputs
+from regretless.shell import batches, inputs, saving
 from regretless.shell.answers import Names
 from regretless.shell.decisions import Batch, Decision, id_in, ids_in
 from regretless.shell.learner import Learner
@@ -74,7 +74,7 @@ class Shared:
         self.name, self.wait = str(name), _seconds("wait", wait, "()")
         self._tables = tables = Tables(connection, self.name, self.wait)
         self._title = f"{tables.title}, with a wait of {self.wait:g} s"
-        own, progress = storing.revived(storing.state_text(learner, Progress()), VERSION)
+        own = saving.revive(saving.describe(learner))
         own.prepare()
         replica = Replica(own, 0)
         stands_in = None if outcome is None else replica.outcome(outcome)
@@ -84,7 +84,7 @@ class Shared:
             connection.connect()
             tables.create()
             if tables.stored() is None:
-                state = storing.state_text(own, progress._replace(answers=own.rounds))
+                state = storing.state_text(own, Progress(answers=own.rounds), replica.promptness)
                 tables.store_first(Stored(new_offset(), VERSION, given, state))
             self._calls = Calls(Follower(tables, given, stands_in))
             with self._calls as follower:

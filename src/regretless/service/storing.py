@@ -10,16 +10,18 @@ from regretless.service.turns import Progress
 from regretless.shell import saving
 from regretless.shell.engine import Record
 from regretless.shell.learner import Learner
+from regretless.shell.promptness import Promptness
 
 # Workers draw afresh whatever the seed, and `room` follows from the categories met so far.
 _IMMATERIAL = {"seed", "room"}
 
 
-def state_text(learner: Learner, progress: Progress) -> str:
-    return json.dumps({"learner": saving.describe(learner), "progress": progress._asdict()})
+def state_text(learner: Learner, progress: Progress, promptness: Promptness) -> str:
+    parts = saving.describe(learner), progress._asdict(), promptness.describe()
+    return json.dumps(dict(zip(("learner", "progress", "promptness"), parts, strict=True)))
 
 
-def revived(state: str, version: int) -> tuple[Learner, Progress]:
+def revived(state: str, version: int) -> tuple[Learner, Progress, Promptness]:
     """The reverse of `state_text`. Call it within `saving.malformed`."""
     content = json.loads(state)
     described = content["learner"]
@@ -28,7 +30,7 @@ def revived(state: str, version: int) -> tuple[Learner, Progress]:
 
         described = upgraded_content(described, version)
     progress = Progress(**{name: int(count) for name, count in content["progress"].items()})
-    return saving.revive(described), progress
+    return saving.revive(described), progress, Promptness(content["promptness"])
 
 
 def given_text(learner: Learner, wait: float, outcome: float | None) -> str:

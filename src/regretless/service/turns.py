@@ -1,9 +1,10 @@
 """The order in which a shared learner is taught: that of the decisions, and not of the answers.
 
 An answer is held until each earlier decision is closed or overdue. A decision is overdue once
-nearly all the later ones are closed. So where misses are known only after `wait`, learning runs
-that far behind, and where answers are prompt, a lost one holds up only a few. A single learner also
-gives up on a decision that answers have long overtaken. Here `wait` says when to give up.
+nearly all the later ones are closed, or its choice has fallen silent. So where misses are known
+only after `wait`, learning runs that far behind, and where answers are prompt, a lost one holds up
+only a few. A single learner also gives up on a decision that answers have long overtaken. Here that
+would favour quick news, and `wait` says when to give up.
 
 The order depends on the events alone, so it is the same in every worker. The decisions that wait
 for their turn stay in the table, and only the first of them are kept in memory.
@@ -32,6 +33,7 @@ class Turns:
         self,
         progress: Progress,
         teach: Callable[[Row, int], None],
+        is_silent: Callable[[Row], bool],
         read_page: Callable[[int, int], list[Row]],
         page_size: int,
     ) -> None:
@@ -40,6 +42,7 @@ class Turns:
         """
         self.event, self.newest, self.turn, self._queued, self._held, self.answers = progress
         self._teach, self._read_page, self._page_size = teach, read_page, page_size
+        self._is_silent = is_silent
         self._first: OrderedDict[int, Row] = OrderedDict()  # of the queued decisions
 
     @property
@@ -74,10 +77,14 @@ class Turns:
             if head.closed is not None and head.closed <= event:  # a row may show a later event
                 self._held -= 1
                 self._pass(head, EXPIRED if head.outcome is None else HELD)
-            elif self._held >= max(NEARLY_ALL * (self._queued - 1), FEWEST):
+            elif self._is_overdue(head):
                 self._pass(head, MISSED)
             else:
                 break
+
+    def _is_overdue(self, head: Row) -> bool:
+        nearly_all = self._held >= NEARLY_ALL * (self._queued - 1)
+        return self._held >= FEWEST and (nearly_all or self._is_silent(head))
 
     def _head(self) -> Row:
         """The decision whose turn it is."""

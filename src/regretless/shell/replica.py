@@ -23,11 +23,12 @@ from regretless.base.errors import InputError
 from regretless.base.numerics import copy
 from regretless.files.state import VERSION
 from regretless.games.actions.experts import Experts
-from regretless.games.round import Round, buffer_of
+from regretless.games.round import ARRIVED, ON_TIME, OVERDUE, Round, buffer_of
 from regretless.shell import inputs, logs, parts
 from regretless.shell.decisions import Batch, Decision
 from regretless.shell.learner import Learner
 from regretless.shell.player import Player
+from regretless.shell.promptness import Promptness
 
 if TYPE_CHECKING:
     import polars
@@ -63,6 +64,7 @@ class Replica:
 
     def __init__(self, learner: Learner, id_offset: int) -> None:
         self.learner, self._id_offset = learner, id_offset
+        self.promptness = Promptness()
         learner.delivery.catch_up()
         learner.reseed(None)
         self._fit()
@@ -81,6 +83,7 @@ class Replica:
         self._blank = bytes(round.context.nbytes)
         # A draw counts itself as open in these, and changes no other state but the random numbers.
         counting = player.policy.guard, player.policy.proposer.traffic  # type: ignore[attr-defined]
+        self._silent, self._count_silent = counting[1].silence.silent, engine.bind(_count_silent)
         arrays = [array for kernel in counting for array in parts.state_arrays(kernel)]
         self._counts = [array.reshape(-1).view(np.uint8).data for array in arrays]
         raw, on_arms = buffer_of(round), isinstance(learner.actions, Experts)
@@ -102,9 +105,10 @@ class Replica:
         learner, first = self.learner, self._opened.next_id
         counts = [*map(memoryview.tobytes, self._counts)]
         known = learner.features and learner.features.extent()
+        self._player.decision.repeats[0] = 0  # as the last round that was read may have left it
         choose(learner)
         self._refit()
-        drawn = [*map(self._plain, self._opened.records.values())]
+        drawn = [self._plain(record, key > first) for key, record in self._opened.records.items()]
         self._opened.records.clear()
         self._opened.next_id = first
         for view, before in zip(self._counts, counts, strict=True):
@@ -113,16 +117,18 @@ class Replica:
             learner.features.rewind(known)
         return drawn
 
-    def _plain(self, record: bytes) -> PlainDecision:
+    def _plain(self, record: bytes, repeats: bool) -> PlainDecision:
+        """`repeats` says that it follows another in a batch."""
         round, features = self._player.decision, self.learner.features
         self._bytes[:] = record
+        round.repeats[0] = repeats
         action = round.action[: self._opened.size[0]].tolist()
         names = [_label(self._layout.labels[i]) for i in action]
         return PlainDecision(
             self._text(names),
             self._text([round.weights.item(i) for i in action]),
             None if features is None else _encode(_described(features, round.context)).decode(),
-            b"".join((self._header, record[: self._start], record[self._stop :])),
+            b"".join((self._header, self._bytes[: self._start], self._bytes[self._stop :])),
         )
 
     def _text(self, values: list[UserInput]) -> str:
@@ -228,8 +234,23 @@ class Replica:
             self._player.decision.context[:] = context
         if answer is not None:
             self._write_losses(_decode(answer))
+        if not self.promptness.is_shown:
+            self._count(timing)
         if not self._tell(timing):
             raise InputError("a decision's action does not fit")
+
+    def _count(self, timing: int) -> None:
+        round = self._player.decision
+        if timing in (_ENTER, ON_TIME, ARRIVED, OVERDUE):
+            self.promptness.count(round.action[: round.size[0]].tolist(), timing != _ENTER)
+        round.repeats[0] = timing == _ENTER  # as in a batch, where no answer is due between two
+
+    def is_silent(self, round: bytes) -> bool:
+        """Whether a decision has a choice that has stopped answering, while others answer."""
+        if not self._count_silent():
+            return False
+        self._bytes[:] = self._record(round)
+        return bool(self._silent[self._player.decision.action[: self._opened.size[0]]].any())
 
     def _write_losses(self, given: float | list[float]) -> None:
         problem, size = self.learner.problem, self._opened.size[0]
@@ -335,6 +356,11 @@ def _take_what_fits(features: "Features", context: dict[str, UserInput] | list[U
         except InputError:
             continue
     features.row[:] = row
+
+
+def _count_silent(player: Player) -> int:
+    """Compiled. It also marks them."""
+    return player.policy.proposer.traffic.silence.find()  # type: ignore[attr-defined]
 
 
 def _tell(player: Player, raw: np.ndarray, spare: np.ndarray, on_arms: bool, timing: int) -> bool:

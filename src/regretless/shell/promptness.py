@@ -1,0 +1,29 @@
+"""Whether a service's answers are prompt, so that a choice with none may be taken for dead.
+
+Where only clicks are reported before the `wait` ends, most decisions of every choice go without an
+answer. To set a choice aside for that would favour those whose clicks come sooner.
+"""
+
+from collections.abc import Iterable
+
+from regretless.base.containers import UserInput
+
+# Answers are prompt once some choice has had at least this many, to this share of its decisions.
+_FEWEST, _SHARE = 8, 0.9
+
+
+class Promptness:
+    def __init__(self, described: UserInput = ()) -> None:
+        """`described` is what `describe` gave."""
+        self.is_shown = described is None
+        self._counts = {int(i): [int(made), int(answered)] for i, made, answered in described or ()}
+
+    def count(self, action: Iterable[int], is_answer: bool) -> None:
+        """Count a decision, or its answer."""
+        for i in action:
+            counts = self._counts.setdefault(i, [0, 0])
+            counts[is_answer] += 1
+            self.is_shown |= counts[1] >= max(_SHARE * counts[0], _FEWEST)
+
+    def describe(self) -> list[list[int]] | None:
+        return None if self.is_shown else [[i, *counts] for i, counts in self._counts.items()]
