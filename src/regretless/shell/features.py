@@ -7,10 +7,12 @@ across all features. A feature's first value settles whether it holds numbers or
 
 import contextlib
 import functools
+import logging
 import math
 import numbers
 import operator
 import struct
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from typing import TypedDict
@@ -30,8 +32,9 @@ from regretless.games.actions.action_set import count_or_names
 from regretless.shell.transaction import Rewind
 
 _LARGEST = 1e100  # so that squares are finite
-_MOST_CATEGORIES = 100_000  # of all features together
-_MOST_WEIGHTS = 1 << 22  # categories times coordinates, as a model has a weight for each pair
+_MOST_CATEGORIES = 100_000  # of one feature. All together may have twice as many.
+_MOST_WEIGHTS = 1 << 22  # its categories times coordinates, as a model has a weight for each pair
+_log = logging.getLogger("regretless")
 
 #: How many names and categories there are, and the bytes of `Features.numeric`.
 Extent = tuple[int, int, bytes]
@@ -59,7 +62,7 @@ class Features:
         self.given = self.count if names is None else list(names)
         self.names = list(names or ())  # if only a count was given, the names seen so far
         self.categories: list[tuple[int, str]] = []  # each one's feature and text, by code
-        self.most_categories = min(_MOST_CATEGORIES, _MOST_WEIGHTS // coordinates)
+        self.most_categories = 2 * min(_MOST_CATEGORIES, _MOST_WEIGHTS // coordinates)
         self.room = checks.whole("room", room, 0, max(2 * self.most_categories, 16))
         self.categorical, self.numeric = np.zeros((2, self.count), np.bool_)
         self._declared: list[int] = []
@@ -85,7 +88,11 @@ class Features:
         self._codes = {(j, text.lower()): n for n, (j, text) in enumerate(self.categories, 1)}
         self.categorical[:] = False
         self.categorical[[*self._declared, *(j for j, _ in self.categories)]] = True
-        self._coded = set(np.flatnonzero(self.categorical).tolist())
+        self._counts = Counter(j for j, _ in self.categories)
+        #: For each feature of categories, the codes of the texts met so far, exactly as spelt.
+        self.coded: dict[int, dict[str, float]] = {
+            j: {} for j in np.flatnonzero(self.categorical).tolist()
+        }
         self._all_values: Callable[[dict[str, UserInput]], tuple[UserInput, ...]] | None = None
         self._stale = False
 
@@ -119,9 +126,9 @@ class Features:
     def encode(self, j: int, value: object) -> float:
         """The float that stands for this value of feature j. A new category gets the next code."""
         if isinstance(value, str):
-            text = value.strip()
-            if code := self._codes.get((j, text.lower())):
+            if j in self.coded and (code := self.coded[j].get(value)):
                 return code
+            text = value.strip()
             if not text or text.lower() in MISSING_MARKS:
                 return math.nan
             if not self.numeric[j]:
@@ -133,7 +140,7 @@ class Features:
                 "values are all categories, name it in `categories`"
             )
         if isinstance(value, numbers.Real | Decimal | np.bool_):
-            if j in self._coded and value == value:
+            if j in self.coded and value == value:
                 return self._code(j, str(value))
             try:
                 return float(value)
@@ -145,24 +152,29 @@ class Features:
             f"feature {self.titles[j]!r} must be a number, text or None, not {value!r:.60}"
         )
 
-    def _code(self, j: int, text: str) -> float:
-        """The code of a category of feature j, or NaN for a new one when there are too many.
+    def _code(self, j: int, spelt: str) -> float:
+        """The code of a category of feature j, or NaN for a new one when it has too many.
 
         "17.0" is "17", and letter case is ignored, as each table spells them in its own way.
+        A feature stops growing once it has as many as are still free. So one that holds ids takes
+        at most half of what the others have left, and never all of it.
         """
-        text = key_text(text)
+        text = key_text(spelt)
         if (code := self._codes.get((j, text.lower()))) is None:
-            if len(self.categories) >= self.most_categories:
+            if self._counts[j] >= self.most_categories - len(self.categories):
+                _warn_of_full(self.names[j] if j < len(self.names) else f"x{j}")
                 return math.nan
             self.categories.append((j, text))  # first, so that `rewind` sees the change
             self.categorical[j] = True
-            self._coded.add(j)
+            self._counts[j] += 1
             code = self._codes[j, text.lower()] = len(self.categories)
+        if len(spellings := self.coded.setdefault(j, {})) < self.most_categories:
+            spellings[spelt] = code
         return code
 
     def take(self, context: UserInput) -> memoryview:
         """Put one context in `row`, and return a view of that. It may add names and categories."""
-        if self._coded or not self._copied(context):
+        if self.coded or not self._copied(context):
             self._fill(context)
         if self._check is None:
             fixed = self.row[None], self.categorical, self.numeric
@@ -193,14 +205,14 @@ class Features:
         labelled = context if type(context) is dict else _labels_of(context, self.names)
         if labelled is None:
             values = self._in_order(context)
-            if values.dtype.kind in "fiub" and not self._coded:
+            if values.dtype.kind in "fiub" and not self.coded:
                 self.row[:] = values
             else:
                 self.row[:] = [self.encode(*pair) for pair in enumerate(values.tolist())]
             return
         if len(labelled) > self.count == len(self.names) and all(n in labelled for n in self.names):
             labelled = {name: labelled[name] for name in self.names}
-        cells, places, coded = self._cells, self._places, self._coded
+        cells, places, coded = self._cells, self._places, self.coded
         cells[:] = self._blank
         for label, value in labelled.items():
             if (j := places.get(label)) is None:
@@ -252,7 +264,7 @@ class Features:
     def decoded(self, context: Floats) -> list[str | float]:
         """The reverse of `take`: each feature's number, or the text of its category."""
         return [
-            self.categories[int(value) - 1][1] if j in self._coded and value == value else value
+            self.categories[int(value) - 1][1] if j in self.coded and value == value else value
             for j, value in enumerate(context.tolist())
         ]
 
@@ -283,6 +295,14 @@ class Features:
         self.numeric[:] = False
         self.numeric[[*map(place, described["numeric"])]] = True
         self._index()
+
+
+@functools.cache
+def _warn_of_full(title: str) -> None:
+    """Once in a process, for each name."""
+    _log.warning(
+        f"Feature {title!r} has all the categories that it may: new ones count as missing."
+    )
 
 
 def _labels_of(context: UserInput, names: Sequence[str]) -> dict[str, UserInput] | None:
