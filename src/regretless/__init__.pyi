@@ -10,6 +10,7 @@ from .exact.solve import solve as solve
 from .exact.worst_case import WorstCase as WorstCase
 from .files.edges import read_edges as read_edges
 from .files.reading import read_table as read_table
+from .games.actions.candidates import Candidates as Candidates
 from .games.actions.custom import OracleSet as OracleSet
 from .games.actions.experts import Experts as Experts
 from .games.actions.listed import Listed as Listed
@@ -51,6 +52,7 @@ from .policies.experts.near_minimax import NearMinimax as NearMinimax
 from .recipes.auto import Adaptive as Adaptive
 from .recipes.auto import BanditAuto as BanditAuto
 from .recipes.auto import auto as auto
+from .recipes.candidates import CandidateAuto as CandidateAuto
 from .recipes.combiner import Combiner as Combiner
 from .recipes.contextual import Contextual as Contextual
 from .recipes.fixed_share import FixedShare as FixedShare

@@ -17,6 +17,7 @@ from regretless.base.arrays import Flags, Floats, Ints, State
 from regretless.base.jit import jit, kernel, native
 from regretless.base.numerics import copy, exp_in_place, fill
 from regretless.base.random import Random
+from regretless.contracts.candidates import SLOT_BITS, SLOTS
 from regretless.games.actions.heap import empty_heap
 from regretless.games.actions.subsets import LeastFew, Systematic
 from regretless.games.round import Round
@@ -27,8 +28,6 @@ from regretless.policies.models import constants as sampling
 from regretless.policies.models.exploration import floor_rate
 from regretless.policies.models.extremes import Extremes, extremes
 
-_SLOT_BITS = 24
-SLOTS = 1 << _SLOT_BITS
 _STRANGER = 0  # the model's choice for an id with no slot. Slot k is its choice k + 1.
 
 
@@ -118,7 +117,7 @@ def _score(policy: CandidatePolicy, context: Floats) -> None:
     for k in range(offer.count[0]):
         key = offer.keys[k]
         i = 1 + key % SLOTS
-        if key < 0 or policy.owners[i] != key >> _SLOT_BITS:
+        if key < 0 or policy.owners[i] != key >> SLOT_BITS:
             i = _STRANGER
         regression.read_choice(offer.rows[k], False)
         score, optimism, variance = predictor.score(i, own_horizon, horizon)
@@ -196,7 +195,7 @@ def _learn(policy: CandidatePolicy, round: Round, seen: Floats) -> None:
 @jit(inline=True)
 def _claim(policy: CandidatePolicy, key: int) -> int:
     """The model's choice for this key, which starts afresh if it was an earlier owner's."""
-    i, owner = 1 + key % SLOTS, key >> _SLOT_BITS
+    i, owner = 1 + key % SLOTS, key >> SLOT_BITS
     if key < 0 or i >= len(policy.owners) or owner < policy.owners[i]:
         return _STRANGER
     if owner > policy.owners[i]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from regretless.base import checks
 from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
+from regretless.games.actions.candidates import Candidates
 from regretless.games.actions.experts import Actions, as_actions
 from regretless.games.feedback import Feedback
 from regretless.games.limits import ADVERSARIES, GAINS_NEED, Limits, Norm
@@ -35,7 +36,7 @@ def auto(
     With `gains`, more is better. With partial feedback, `explore` is a share of the decisions to
     spread over all the choices, and `prior` is a guess at each one's loss. `features` counts or
     names what `choose(context=...)` will bring. Those in `categories` are categories even if they
-    look like numbers.
+    look like numbers. With `Candidates`, each decision brings its own choices.
 
     >>> auto(3, horizon=5, loss_range=(0, 10)).bound
     12.5
@@ -71,7 +72,11 @@ def default_learner(
     **others: UserInput,
 ) -> Learner:
     """`auto`, taking gains as `Limits.for_gains` says unless `gain_offset` is None."""
-    actions = as_actions(actions)
+    if isinstance(actions, Candidates):
+        if prior is not None or adversary != "linf":
+            raise InputError("prior and adversary are for fixed choices, and not for Candidates")
+    else:
+        actions = as_actions(actions)
     checks.one_of("adversary", adversary, ADVERSARIES)
     horizon = None if horizon is None else checks.horizon(horizon)
     if gain_offset is not None and prior is not None:
@@ -81,13 +86,19 @@ def default_learner(
     # A horizon serves only to state the bound ahead, which takes a range too.
     settings |= {"prior": prior, "horizon": None if loss_range is None else horizon}
     categories = () if categories is None else categories
+    if features is None and len(categories):
+        raise InputError("categories names some of the features: give features too")
+    if isinstance(actions, Candidates):  # which have no bound, and so no use for a horizon
+        from regretless.recipes.candidates import CandidateAuto
+
+        settings = {"actions": actions, "loss_range": loss_range, "feedback": feedback, **others}
+        settings |= {"features": features, "categories": categories}
+        return CandidateAuto.create(settings, "auto", gain_offset)
     if features is not None:
         from regretless.recipes.contextual import Contextual
 
         settings |= {"feedback": feedback, "features": features, "categories": categories}
         return Contextual.create(settings, "auto", gain_offset)
-    if len(categories):
-        raise InputError("categories names some of the features: give features too")
     if feedback == "bandit" and actions.max_size > 1:
         return BanditAuto.create(settings | {"horizon": horizon}, "auto", gain_offset)
     return Adaptive.create(settings | {"feedback": feedback}, "auto", gain_offset)

@@ -61,7 +61,7 @@ def read_contexts(features: Features, given: UserInput) -> Floats:
     if _is_empty(given):
         return np.empty((0, features.count))
     if isinstance(given, Log):
-        return _from_columns(features, given.given, given.spare)
+        return from_columns(features, given.given, given.spare)
     if is_sparse(given):
         _check_size(features, given.shape[0])
         given = given.toarray()
@@ -75,7 +75,7 @@ def read_contexts(features: Features, given: UserInput) -> Floats:
             features.check(contexts, lambda row: f"row {row + 1:,}")
             return contexts
     if not isinstance(given, list | tuple) and (columns := open_columns(given)) is not None:
-        return _from_columns(features, columns, range(len(columns.index), len(columns.names)))
+        return from_columns(features, columns, range(len(columns.index), len(columns.names)))
     _check_size(features, len(given))
     contexts = np.empty((len(given), features.count))
     for n, context in enumerate(given):
@@ -114,7 +114,8 @@ def _find_columns(features: Features, given: Columns, spare: Sequence[int]) -> d
     return dict(zip(names, locate(names, given.names, given.table.source, "column"), strict=True))
 
 
-def _from_columns(features: Features, given: Columns, spare: Sequence[int]) -> Floats:
+def from_columns(features: Features, given: Columns, spare: Sequence[int]) -> Floats:
+    """Features with no names yet take those of the `spare` columns."""
     _check_size(features, len(given.table))
     contexts = np.full((len(given.table), features.count), np.nan)
     for name, at in _find_columns(features, given, spare).items():

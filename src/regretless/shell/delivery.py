@@ -142,6 +142,10 @@ class InOrder:
         #: `counts` is the backlog's, as a memoryview, which is far quicker to index than an array.
         self._steps, self.counts = _BacklogSteps(log, self._kernels, self._brief), log.counts.data
 
+    def take_over(self, old: "InOrder") -> None:
+        """Go on with the backlog of `old`, whose rounds have the same layout."""
+        self._use(old._steps.log)
+
     def bind_steps(self) -> None:
         """Compile them all now."""
         self._steps.bind_all()

@@ -23,7 +23,7 @@ from regretless.base import checks
 from regretless.base.arrays import Flags, Floats, cells_of
 from regretless.base.containers import UserInput, as_dense_array, is_missing, is_sparse
 from regretless.base.errors import InputError
-from regretless.base.jit import bind, call
+from regretless.base.jit import bind, call, jit
 from regretless.files.key import key_text
 from regretless.files.kinds import FLAGS, MISSING_MARKS
 from regretless.files.labels import by_label
@@ -50,12 +50,19 @@ class SavedFeatures(TypedDict):
 
 class Features:
     def __init__(
-        self, features: UserInput, categories: UserInput, coordinates: int, room: int = 0
+        self,
+        features: UserInput,
+        categories: UserInput,
+        coordinates: int,
+        room: int = 0,
+        noun: str = "a context",
     ) -> None:
         """`features` is a count or names. `categories` are those whose numbers are categories.
 
-        `room` is how many categories the learner's model has space for.
+        `room` is how many categories the learner's model has space for. Messages call one row of
+        features by the `noun`.
         """
+        self._noun = noun
         self.count, names = count_or_names("features", features)
         if self.count * coordinates > 4 * _MOST_WEIGHTS:
             raise InputError(f"features times choices may be at most {4 * _MOST_WEIGHTS:,}")
@@ -178,7 +185,7 @@ class Features:
             self._fill(context)
         if self._check is None:
             fixed = self.row[None], self.categorical, self.numeric
-            self._check = bind(_first_refused, *fixed, brief=True)
+            self._check = bind(first_refused, *fixed, brief=True)
         if (j := self._check()) >= 0:
             raise InputError(self._too_large(j, self.row[j]))
         return self._cells
@@ -228,12 +235,12 @@ class Features:
             values = as_dense_array(context)
         if values.size != self.count or values.shape[:-1] not in ((), (1,)):
             got = f"the shape {values.shape}" if values.ndim > 1 else f"{values.size:,}"
-            raise InputError(f"a context needs {self.count:,} features, and this has {got}")
+            raise InputError(f"{self._noun} needs {self.count:,} features, and this has {got}")
         return values.ravel()
 
     def check(self, contexts: Floats, where: Callable[[int], str]) -> None:
         """Accept these rows, or refuse the first number that is too large."""
-        if (cell := call(_first_refused, contexts, self.categorical, self.numeric)) >= 0:
+        if (cell := call(first_refused, contexts, self.categorical, self.numeric)) >= 0:
             row, j = divmod(cell, self.count)
             raise InputError(f"{where(row)}: {self._too_large(j, contexts[row, j])}")
 
@@ -267,6 +274,14 @@ class Features:
             self.categories[int(value) - 1][1] if j in self.coded and value == value else value
             for j, value in enumerate(context.tolist())
         ]
+
+    def plain(self, context: Floats) -> dict[str, str | float] | list[str | float]:
+        """A context for JSON, which writes NaN as null: by name, unless some features have none."""
+        values = self.decoded(context) if self.coded else context.tolist()
+        if not self.names or any(value == value for value in values[len(self.names) :]):
+            return values
+        named = zip(self.names, values, strict=False)
+        return {name: x for name, x in named if x == x or isinstance(self.given, list)}
 
     def columns(self, contexts: Floats) -> dict[str, Floats | list[str | None]]:
         """Rows of contexts as they were given, with a column for each feature that is in use."""
@@ -310,7 +325,8 @@ def _labels_of(context: UserInput, names: Sequence[str]) -> dict[str, UserInput]
     return None if is_sparse(context) else by_label(context, names)
 
 
-def _first_refused(contexts: Floats, categorical: Flags, numeric: Flags) -> int:
+@jit
+def first_refused(contexts: Floats, categorical: Flags, numeric: Flags) -> int:
     """The flat index of the first cell that is too large, or -1.
 
     If there is none, it also sets `numeric` for each feature that holds a number in some row.

@@ -16,5 +16,8 @@ class LazySteps(LazyCalls):
 
     def bind_all(self) -> None:
         """Compile each step now."""
-        for name, make in self._makers.items():
-            setattr(self, name, make())
+        self.bind_only(*self._makers)
+
+    def bind_only(self, *names: str) -> None:
+        for name in names:
+            setattr(self, name, self._makers[name]())

@@ -31,6 +31,7 @@ from regretless.games.actions.action_set import ActionSet, Sampler
 from regretless.games.actions.experts import Actions, Experts, as_actions
 from regretless.games.feedback import FEEDBACKS, Feedback
 from regretless.games.limits import Limits, Norm
+from regretless.games.round import Round
 from regretless.shell import batches, inputs, logs
 from regretless.shell.answers import Answers, Names
 from regretless.shell.backlog import HEAD, WAITING
@@ -44,7 +45,7 @@ from regretless.shell.newcomers import cannot_grow, with_newcomer
 from regretless.shell.player import Turn, new_player, turn_for
 from regretless.shell.preparing import Calls, Preparable
 from regretless.shell.problem import Problem
-from regretless.shell.queries import NO_FEATURES, Queries
+from regretless.shell.queries import NO_CANDIDATES, NO_FEATURES, Queries
 from regretless.shell.recipe import Recipe, textbook
 from regretless.shell.saving import saved_names
 from regretless.shell.steps import FINE, LATE, DecisionEngine, DecisionSteps
@@ -53,7 +54,7 @@ from regretless.shell.transaction import Transaction
 if TYPE_CHECKING:
     import polars
 
-    from regretless.files.logs import LogColumns
+    from regretless.files.logs import Log, LogColumns
     from regretless.shell.features import Features
 
 Range = tuple[float, float]
@@ -94,6 +95,7 @@ class Learner(Preparable, StatesBound):
     )
 
     engine: DecisionEngine
+    takes_candidates = False
     basis = ""  # a sentence: where `_bound` comes from, and whether it is proved or only checked
 
     def __init__(
@@ -109,7 +111,8 @@ class Learner(Preparable, StatesBound):
         takes_trips: bool = False,
     ) -> None:
         """`takes_trips` says that it can play a network whose trips bring their own ends."""
-        actions = as_actions(actions)
+        if not (self.takes_candidates and isinstance(actions, ActionSet)):
+            actions = as_actions(actions)
         if "actions" in self.settings:
             self.settings["actions"] = actions
         self.name, self.features = type(self).__name__, features
@@ -147,9 +150,12 @@ class Learner(Preparable, StatesBound):
         """Play a policy. A `Recipe` also gives its traits, where they are not the usual ones."""
         self.recipe = policy if isinstance(policy, Recipe) else Recipe(policy)
         player = new_player(self.problem, self.recipe.policy, self._random)
-        self.engine = Engine(player, OpenDecisions(player.decision, self.problem))
+        self.engine = Engine(player, self._new_open_rounds(player.decision))
         self.engine.seeded = self.problem.seed is not None
         self._connect()
+
+    def _new_open_rounds(self, round: Round) -> OpenDecisions:
+        return OpenDecisions(round, self.problem)
 
     def _bound(self) -> float | None:
         """The theorem's bound: for the horizon if there is one, or else for the rounds so far."""
@@ -210,12 +216,16 @@ class Learner(Preparable, StatesBound):
         source: Hashable | None = None,
         target: Hashable | None = None,
         context: UserInput = None,
+        candidates: UserInput = None,
     ) -> Decision:
         """Draw an action. `available` limits it to some coordinates: indices, names or a mask.
 
         `source` and `target` are the ends of a trip, on a network that has no fixed ones.
         `context` has the features, in order or by name, if the learner was given any.
+        `candidates` are the choices of a learner that was given `Candidates`.
         """
+        if candidates is not None:
+            raise InputError(NO_CANDIDATES)
         lock = self.engine.lock
         try:
             lock.acquire()
@@ -279,7 +289,10 @@ class Learner(Preparable, StatesBound):
             lock.acquire()
             opened, steps, answers = self.engine.open_rounds, self.steps, self._answers
             records = opened.records
-            if type(decision) is Decision and records.get(key := decision._key) is decision._record:
+            if (
+                isinstance(decision, Decision)
+                and records.get(key := decision._key) is decision._record
+            ):
                 opened.bytes[_WHOLE], step = decision._record, steps.learn
             elif decision is None and not records and answers.full:
                 key, step = 0, steps.advance  # the coming round, which was never opened
@@ -329,11 +342,13 @@ class Learner(Preparable, StatesBound):
 
     # Many rounds. Each of these is one transaction.
 
-    def transaction(self, closing: Collection[int] | None = None) -> Transaction:
+    def transaction(
+        self, closing: Collection[int] | None = None, plays: bool = True
+    ) -> Transaction:
         """A `with` block that leaves the learner as it was if it fails. Take `lock` first.
 
         `closing` has the keys of the open decisions that the block may answer or expire, by default
-        any. Listing them saves copying the others.
+        any. Listing them saves copying the others. So does `plays=False`, if it does not learn.
         """
         parts, attributes = _slots_of(self), vars(self).copy()
 
@@ -343,7 +358,7 @@ class Learner(Preparable, StatesBound):
             vars(self).update(attributes)
 
         marks = rewind, self._queries.mark(), self.delivery.mark()
-        return self.engine.transaction(*marks, closing=closing)
+        return self.engine.transaction(*marks, closing=closing, plays=plays)
 
     def choose_many(
         self,
@@ -352,12 +367,15 @@ class Learner(Preparable, StatesBound):
         source: UserInput = None,
         target: UserInput = None,
         context: UserInput = None,
+        candidates: UserInput = None,
     ) -> Batch:
         """`count` draws, as calls of `choose` would make them if none were found overdue.
 
         `source` and `target` are each one node, or a list with a node for each trip. `context`
         is one for all, or a table with a row for each, which needs no `count`.
         """
+        if candidates is not None:
+            raise InputError(NO_CANDIDATES)
         if count is not None or context is None:
             count = checks.whole("count", count, least=0)
         with self.lock, self.transaction(closing=()):
@@ -456,10 +474,15 @@ class Learner(Preparable, StatesBound):
             if not len(table := logs.unlearnt(table, self.problem, self._learnt)):
                 return
             self._learnt = self._learnt.including(table.own_ids[table.own_ids > 0])
-            actions, losses, edges, first_rows = logs.decisions_in(table, self.problem, self.names)
-            contexts = self.contexts_of(self.features and table, len(table))[first_rows]
-            self.delivery.catch_up()
-            self.engine.bind(logs.observe_all, actions, losses, edges, contexts)()
+            self._learn_from(table)
+
+    def _learn_from(self, log: "Log") -> None:
+        found = logs.decisions_in(
+            log, self.problem, log.actions(self.actions.dimension, self.names)
+        )
+        contexts = self.contexts_of(self.features and log, len(log))[found.first_rows]
+        self.delivery.catch_up()
+        self.engine.bind(logs.observe_all, found.actions, found.losses, found.edges, contexts)()
 
     # Choices that come and go.
 

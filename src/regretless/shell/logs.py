@@ -133,15 +133,19 @@ class LoggedDecisions(NamedTuple):
     actions: Ints  # the coordinate of each row
     losses: Floats  # the loss of each row. A decision's total stands in each of its rows.
     edges: Ints
-    first_rows: Ints  # where each decision starts in the log as it was given
+    order: Ints  # where each row is in the log as it was given
+
+    @property
+    def first_rows(self) -> Ints:
+        """Where each decision starts in the log as it was given."""
+        return self.order[self.edges[:-1]]
 
 
-def decisions_in(log: "Log", problem: Problem, names: Names) -> LoggedDecisions:
-    """Check a log against the problem, and sort it into decisions."""
-    actions = log.actions(problem.actions.dimension, names)
+def decisions_in(log: "Log", problem: Problem, actions: Ints) -> LoggedDecisions:
+    """Check a log whose rows have these actions against the problem, and sort it into decisions."""
     order, edges = _grouped(log, problem, actions)
     losses = _checked_losses(log, problem, order, edges)
-    return LoggedDecisions(actions[order], losses, edges, order[edges[:-1]])
+    return LoggedDecisions(actions[order], losses, edges, order)
 
 
 def _grouped(log: "Log", problem: Problem, actions: Ints) -> tuple[Ints, Ints]:
@@ -155,7 +159,7 @@ def _grouped(log: "Log", problem: Problem, actions: Ints) -> tuple[Ints, Ints]:
         return order, np.arange(len(log) + 1)
     first = np.unique(codes[order], return_index=True)[1]
     order = order[np.argsort(first[codes[order]], kind="stable")]
-    edges, pairs = starts(codes[order]), codes * problem.actions.dimension + actions
+    edges, pairs = starts(codes[order]), codes * (actions.max() + 1) + actions
     if np.diff(edges).max() > most or len(np.unique(pairs)) < len(log):
         raise InputError(
             f"the rows of one id must be one action, of at most {most} different choices"

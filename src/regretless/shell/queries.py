@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # it is imported only where there are features, for a quicker
     from regretless.shell.features import Features
 
 NO_FEATURES = "a context needs a learner with features: auto(..., features=)"
+NO_CANDIDATES = "candidates need a learner that is made for them: auto(Candidates(), ...)"
 _WEIGHTS_NEED_TRIP = "weights depend on the trip: see choose(...).probabilities"
 
 

@@ -28,6 +28,11 @@ class Transaction:
     def is_open(self) -> bool:
         return bool(self._rewinds)
 
+    def including(self, *others: Rewind) -> Self:
+        """With these marks too, which are put back first."""
+        self._rewinds = *others, *self._rewinds
+        return self
+
     def rewind(self) -> None:
         for rewind in self._rewinds:
             rewind()

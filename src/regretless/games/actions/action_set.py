@@ -76,6 +76,7 @@ class ActionSet(Configured, ABC):
     exact_means = True  # whether draws have the mean asked for, rather than at most that
     least_loss = -math.inf  # 0 if the best action cannot be found when some losses are negative
     why_not_negative = "on a graph with cycles"  # ends the error about a negative loss
+    is_fixed = True  # False if each round brings its own candidates
     trips = False  # whether each round brings its own source and target
 
     def best(self, losses: ArrayLike) -> Ints:
@@ -93,6 +94,9 @@ class ActionSet(Configured, ABC):
         action = np.zeros(self.max_size, np.int64)
         draw = bind(_draw, self.sampler(), weights, random, action)
         return [action[: draw()].copy() for _ in range(checks.whole("count", count))]
+
+    def not_fixed(self) -> InputError:
+        return InputError('Candidates are only for auto, with feedback="bandit" or "semi"')
 
     def _balanced(self, weights: Floats) -> bool:
         return self.hull is None or self.hull.violation(weights) <= _ROUNDING

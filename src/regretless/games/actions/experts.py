@@ -89,6 +89,8 @@ Actions = ActionSet | int | Iterable[str]
 
 def as_actions(actions: UserInput) -> ActionSet:
     """A learner's first argument: an action set, a number of experts, or their names."""
+    if isinstance(actions, ActionSet) and not actions.is_fixed:
+        raise actions.not_fixed()
     return actions if isinstance(actions, ActionSet) else Experts(actions)
 
 
