@@ -84,7 +84,7 @@ print("regretless.legacy" in sys.modules)
 
 def test_only_the_shell_reaches_into_a_player():
     """A kernel may hold one as its own field, which it gets from `Engine.as_kernel`."""
-    paths = [path for path in ROOT.rglob("*.py") if path.parent.name != "shell"]
+    paths = [path for path in ROOT.rglob("*.py") if ROOT / "shell" not in path.parents]
     reaching = [
         f"{path.name}: {ast.unparse(node)}"
         for path in paths

@@ -142,9 +142,13 @@ class InOrder:
         #: `counts` is the backlog's, as a memoryview, which is far quicker to index than an array.
         self._steps, self.counts = _BacklogSteps(log, self._kernels, self._brief), log.counts.data
 
+    @property
+    def log(self) -> Backlog:
+        return self._steps.log
+
     def take_over(self, old: "InOrder") -> None:
         """Go on with the backlog of `old`, whose rounds have the same layout."""
-        self._use(old._steps.log)
+        self._use(old.log)
 
     def bind_steps(self) -> None:
         """Compile them all now."""
