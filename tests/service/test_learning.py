@@ -46,6 +46,8 @@ def test_a_replica_learns_what_the_learner_that_drew_does(kind):
     plain, rng = KINDS[kind](), np.random.default_rng(0)
     replica, writer = Replica(KINDS[kind](), 0), Replica(KINDS[kind](), 0)
     replica.promptness = Promptness(None)
+    Replica(plain, 0)  # which also makes it wait for each answer's turn
+    plain.reseed(0)
     replica.learner.reseed(0)  # for the guard's own random numbers
     for _ in range(60):
         made = []

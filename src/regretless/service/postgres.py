@@ -47,6 +47,7 @@ class Postgres:
     now = "date_part('epoch', clock_timestamp())"
     blob = "BYTEA"
     find_table = "SELECT 1 WHERE to_regclass($1) IS NOT NULL"
+    _selector: selectors.BaseSelector  # on the connection's socket
 
     def __init__(self, url: str) -> None:
         if (options := _options_in(url)) is None:

@@ -274,7 +274,8 @@ class Shared:
         """
         import polars as pl
 
-        last, after, pages = self._look(_last_before_open), 0, []
+        last, after = self._look(_last_before_open), 0
+        pages: list[pl.DataFrame] = []
         while True:
             with self._calls as follower:  # for each page, so that other threads get their turns
                 follower.catch_up()
@@ -311,7 +312,7 @@ class Shared:
 
         while True:
             with self._calls:
-                spent = [*itertools.takewhile(is_spent, tables.oldest(age, _ROWS_AT_ONCE))]  # type: ignore[arg-type]
+                spent = [*itertools.takewhile(is_spent, tables.oldest(age, _ROWS_AT_ONCE))]
                 if not spent:
                     return count
                 tables.delete_up_to(spent[-1][0])

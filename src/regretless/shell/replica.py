@@ -83,7 +83,9 @@ class Replica:
         self._blank = bytes(round.context.nbytes)
         # A draw counts itself as open in these, and changes no other state but the random numbers.
         counting = player.policy.guard, player.policy.proposer.traffic  # type: ignore[attr-defined]
-        self._silent, self._count_silent = counting[1].silence.silent, engine.bind(_count_silent)
+        traffic = counting[1]
+        traffic.lateness.telling[0] = 1.0  # each answer waits its turn, as a miss comes last
+        self._silent, self._count_silent = traffic.silence.silent, engine.bind(_count_silent)
         arrays = [array for kernel in counting for array in parts.state_arrays(kernel)]
         self._counts = [array.reshape(-1).view(np.uint8).data for array in arrays]
         raw, on_arms = buffer_of(round), isinstance(learner.actions, Experts)
