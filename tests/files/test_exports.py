@@ -161,6 +161,19 @@ def test_a_large_file_reads_the_same_by_the_quick_way(read, monkeypatch, odd, pl
     np.testing.assert_equal(*found)
 
 
+@pytest.mark.parametrize("odd", ["True", "FALSE", "", "NA", "1", "yes", " true"])
+def test_a_large_file_with_true_and_false(read, monkeypatch, odd):
+    rows = [f"{t},{odd if t == 6000 else t % 3 == 0},{t / 8}" for t in range(12_000)]
+    text, found = "\n".join(["t,sold,price", *rows]), []
+    for least in (0, len(text) + 1):
+        monkeypatch.setattr(clean, "LEAST_BYTES", least)
+        try:
+            found.append(read(text, columns=["sold"]).values)
+        except rl.InputError as error:
+            found.append(str(error))
+    np.testing.assert_equal(*found)
+
+
 @pytest.mark.parametrize("last", ["US", "09"])
 def test_codes_of_places_are_series(read, last):
     rows = [

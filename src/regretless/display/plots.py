@@ -186,7 +186,8 @@ def _ranges(chart: Ranges, ax: Axes) -> None:
         for marker, shown in (arrow, np.isinf(given)), ("|", np.isfinite(given)):
             ax.plot(ends[shown], places[shown], marker, color=PALETTE[0], markersize=9)
     ax.plot(middle, places, "o", color=PALETTE[1])
-    for place, value in zip(places[np.isfinite(middle)], middle[np.isfinite(middle)], strict=True):
+    labelled = np.isfinite(middle) & (len(rows) <= _MOST_BARS // 2)  # or they would overlap
+    for place, value in zip(places[labelled], middle[labelled], strict=True):
         where = value, place
         ax.annotate(
             number(value, 4), where, (0, 6), textcoords="offset points", ha="center", size=9

@@ -10,7 +10,7 @@ import polars as pl
 from regretless.base.errors import InputError
 from regretless.files.cells import tidy
 from regretless.files.columns import Columns
-from regretless.files.kinds import DATE, MISSING, NUMBER
+from regretless.files.kinds import DATE, FLAG, MISSING, NUMBER
 from regretless.files.limits import MOST_CELLS, check_size
 from regretless.files.typed import typed_columns
 
@@ -34,7 +34,8 @@ def clean_columns(raw: bytes, read: Callable[[bytes], Columns]) -> Columns | Non
 def _whole(raw: bytes, sample: Columns) -> Columns | None:
     names, source = sample.names, sample.table.source or ""
     numeric, textual = sample.kinds.max(axis=0) <= NUMBER, sample.kinds.min(axis=0) >= DATE
-    if not (numeric | textual).all():
+    flags = (sample.kinds == FLAG).all(axis=0)
+    if not (numeric | textual | flags).all():
         return None
     if len(raw) >= MOST_CELLS:
         check_size(source, raw.count(b",") + raw.count(b"\n"), MOST_CELLS, "cells")
@@ -54,7 +55,8 @@ def _whole(raw: bytes, sample: Columns) -> Columns | None:
             null_values=None if only else [*marks] or None,
         )
 
-    frame = parse([pl.Float64 if flag else pl.String for flag in numeric])
+    types = pl.String, pl.Float64, pl.Boolean
+    frame = parse([types[kind] for kind in numeric + 2 * flags])
     if frame[:, -1].has_nulls():  # as a blank or a short row would leave it
         short = raw.count(b",") != (len(frame) + 1) * (len(names) - 1)
         if short or frame.select(pl.all_horizontal(pl.all().is_null()).any()).item():

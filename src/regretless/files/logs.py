@@ -269,11 +269,19 @@ def read_log(log: UserInput, **named: Unpack[LogColumns]) -> Log:
         if "loss" in places:
             raise InputError("the log has both a loss and a gain: name the one to use")
         raise _lacks(given, "loss", "gain")
-    numbers = [given.names[places[r]] for r in ("loss", "gain", "probability") if r in places]
-    table = as_table(given, numbers, time=(), series=(), missing=missing)
+    numbers = [places[role] for role in ("loss", "gain", "probability") if role in places]
+    table = numbers_in(given, numbers, missing)
     found_log = Log(given, places, table)
     _check(found_log)
     return found_log
+
+
+def numbers_in(
+    given: Columns, places: Sequence[int], missing: float | Sequence[float] | None = None
+) -> Table:
+    """These columns, which must hold numbers. The others are left unread."""
+    alone = given.without({*range(len(given.names))} - {*places})
+    return as_table(alone, [given.names[at] for at in places], time=(), series=(), missing=missing)
 
 
 def _with_test_columns(given: Columns, places: dict[str, int]) -> Columns:

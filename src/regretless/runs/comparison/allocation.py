@@ -11,10 +11,9 @@ from regretless.base import checks
 from regretless.base.arrays import Floats, Ints
 from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
-from regretless.files.frames import as_table
 from regretless.files.labels import by_label
 from regretless.files.log_arms import index_of
-from regretless.files.logs import Log
+from regretless.files.logs import Log, numbers_in
 from regretless.files.names import quoted, some
 
 MOST_ARMS = 1000
@@ -133,8 +132,7 @@ def _from_columns(log: Log) -> Allocation:
             f"the log has every row's probability of {some(names)}, but no column "
             f"{quoted('probability_' + lacking[0])}"
         )
-    titles = [given.names[at] for at in log.arm_probabilities.values()]
-    table = as_table(given, titles, time=(), series=())
+    table = numbers_in(given, [*log.arm_probabilities.values()])
     chances = np.array(table.values.T, np.float64, order="C")
     chances[np.isnan(chances)] = 0.0
     actions = log.actions(len(names), names)

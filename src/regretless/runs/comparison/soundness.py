@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy import special
 
 from regretless.base.arrays import Floats, Ints
 from regretless.display.words import number
@@ -38,7 +37,7 @@ def misfit(log: Log, allocation: Allocation) -> str | None:
             continue
         others = totals - so_far(None)
         logs = [so_far(np.log1p(bet * (weights - 1))) + others * math.log1p(-bet) for bet in _BETS]
-        evidence = special.logsumexp(logs, axis=0)
+        evidence = np.logaddexp.reduce(logs)
         if evidence.max() > math.log(len(_BETS) * len(allocation.names) / _FALSE_ALARM):
             end = int(evidence.argmax())
             when = f" in the first {totals[end]:,} rows by date" * (end < len(totals) - 1)
@@ -57,7 +56,8 @@ def repeated_users(log: Log, allocation: Allocation) -> str | None:
     for at, name in enumerate(log.given.names):
         if not is_user(name) or at == log.places["action"] or log.own_ids.all():
             continue
-        cells = Key(name, log.given.cells(at))
+        numbers = log.given.table.values[:, at]  # which are quicker than a file's text
+        cells = Key(name, numbers if (np.abs(numbers) < 2**53).all() else log.given.cells(at))
         if cells.to_polars().n_unique() == len(log):
             continue
         _, first, users = np.unique(cells.codes, return_index=True, return_inverse=True)

@@ -12,7 +12,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from regretless.base.arrays import Floats, Ints
 from regretless.runs.comparison.allocation import Allocation
@@ -95,7 +94,7 @@ def log_evidence(pair: Pair, periods: Ints | None = None, any_period: bool = Fal
         for bet in np.flatnonzero(picked[guess]):
             logs = np.log1p(np.minimum(BETS[bet], largest) * returns)
             terms.append(shares[guess, bet] + so_far(logs))
-    return special.logsumexp(terms, axis=0)
+    return np.logaddexp.reduce(terms)
 
 
 def _rough_logs(sums: Floats, part: float) -> Floats:
