@@ -12,6 +12,7 @@ import regretless as rl
 from regretless.files.log_ids import OWN_IDS
 from regretless.files.logs import read_log
 from regretless.shell import learnt
+from regretless.shell.parts import state_arrays
 
 ARMS = ["news", "sport", "music"]
 
@@ -63,7 +64,8 @@ def test_learning_from_a_log_is_learning_from_its_feedback(tmp_path):
         learner = learner_of()
         learner.learn_from(given, **names)
         model, expected = (each.engine.player.policy.proposer.model for each in (learner, source))
-        assert model.regression.weights == pytest.approx(expected.regression.weights)
+        for ours, theirs in zip(state_arrays(model), state_arrays(expected), strict=True):
+            assert ours == pytest.approx(theirs, nan_ok=True)
         assert (learner.weights_given(people) * clicks).sum(axis=1).mean() > 0.9
         assert learner.rounds == 0
 

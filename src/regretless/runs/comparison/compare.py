@@ -19,7 +19,7 @@ from regretless.runs.comparison.allocation import Allocation, Shares, read_alloc
 from regretless.runs.comparison.outcomes import Outcomes, read_outcomes
 from regretless.runs.comparison.periods import Periods, periods_of
 from regretless.runs.comparison.totals import MEANS, OUTCOMES, lower_total
-from regretless.runs.comparison.verdict import ArmFigures, Contest, Timeline, Verdict, as_shown
+from regretless.runs.comparison.verdict import ArmFigures, Contest, ShareHistory, Verdict, as_shown
 
 _NO_PROBABILITIES = (
     "The log does not say what chance each arm had. For a fixed split, give shares= (--shares), as "
@@ -92,7 +92,7 @@ def compare(
         total=float(np.nansum(outcomes.values)),
         arms=figures,
         contests=contests,
-        timeline=_timeline(allocation, chosen, periods.of_rows),
+        share_history=_share_history(allocation, chosen, periods.of_rows),
         obstacles=[*doubts, *outcomes.obstacles],
         advice=[_ONLY_OWN] * (only_own and not won),
         notes=[*read.notes, *allocation.notes, *outcomes.notes],
@@ -219,8 +219,10 @@ def _recent_overlap(allocation: Allocation, first: int, second: int, recent: Int
     return float(np.mean(ours * theirs / np.maximum(ours + theirs, 1e-300)))
 
 
-def _timeline(allocation: Allocation, chosen: list[int], periods: Ints | None) -> Timeline | None:
+def _share_history(
+    allocation: Allocation, chosen: list[int], periods: Ints | None
+) -> ShareHistory | None:
     if periods is None or len(counts := np.bincount(periods)) < 2:
         return None
     taken = [np.bincount(periods[allocation.rows[arm]], minlength=len(counts)) for arm in chosen]
-    return Timeline(counts.cumsum(), np.transpose(taken) / counts[:, None])
+    return ShareHistory(counts.cumsum(), np.transpose(taken) / counts[:, None])

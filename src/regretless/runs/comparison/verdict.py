@@ -44,7 +44,7 @@ def as_shown(log_evidence: Floats) -> Floats:
     return np.clip(np.exp(np.minimum(log_evidence, 100)), *_SHOWN)
 
 
-class Timeline(NamedTuple):
+class ShareHistory(NamedTuple):
     decisions: Ints  # up to the end of each period
     traffic: Floats  # (periods, arms) each arm's share
 
@@ -65,7 +65,7 @@ class Verdict(Result):
     total: float  # of the outcomes
     arms: Sequence[ArmFigures]
     contests: Sequence[Contest]
-    timeline: Timeline | None
+    share_history: ShareHistory | None
     obstacles: Sequence[str]  # why the log can never name a winner
     advice: Sequence[str]  # on what would make it name one sooner
     notes: Sequence[str]
@@ -251,9 +251,9 @@ class Verdict(Result):
         title = f"Each arm's mean {self.noun}, with its {self._level} interval"
         ends = [(str(arm.name), arm.lower, arm.mean, arm.upper) for arm in best]
         charts: list[Chart] = [Ranges(title, f"mean {self.noun}", ends)]
-        if self.timeline is None:
+        if self.share_history is None:
             return charts
-        decisions = self.timeline.decisions
+        decisions = self.share_history.decisions
         closest = sorted(self.contests, key=lambda contest: contest.evidence)[:_MOST_CURVES]
         curves = [
             Series(f"than {c.rival}", decisions, c.history)
@@ -264,7 +264,7 @@ class Verdict(Result):
             needed = Series("needed", decisions, np.full(len(decisions), self._needed), "dashed")
             title = f"The evidence that {self.leader} is better"
             charts.append(Lines(title, "decisions", "evidence", [*curves, needed], log_y=True))
-        traffic = self.timeline.traffic
+        traffic = self.share_history.traffic
         return [
             *charts,
             Shares("Each arm's share of the traffic", decisions, traffic, names, "decisions"),
