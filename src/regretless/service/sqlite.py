@@ -48,6 +48,8 @@ class SQLite:
     def write(
         self, lock: str, statements: Sequence[Statement], all_or_none: bool = False
     ) -> list[Rows]:
+        if len(statements) == 1:  # which takes the lock before it reads, and commits by itself
+            return self.read(*statements)
         try:
             self._run(("BEGIN IMMEDIATE", ()))  # which locks the whole file
             results = [*map(self._run, statements)]

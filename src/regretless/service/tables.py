@@ -60,9 +60,8 @@ _EVENTS = f"""
     SELECT * FROM (SELECT closed AS made, {_ROW} {_OWN} AND closed > $3 ORDER BY closed LIMIT $4)
     AS b"""
 _PAGE = f"SELECT {_ROW} {_OWN} AND number > $2 AND number <= $3 AND round IS NOT NULL"
-_INSERT = f"""INSERT INTO regretless_decisions
-    (learner, number, made, time, key, action, probability, query, round)
-    SELECT $1, {_NEXT}, {{now}}"""
+_INSERT = """INSERT INTO regretless_decisions
+    (learner, number, made, time, key, action, probability, query, round)"""
 
 
 class Row(NamedTuple):
@@ -101,10 +100,10 @@ class Tables:
         self.title = f"the learner {name!r} in {database.title}"
         now = database.now
         self._in_time = in_time = f"time > {now} - $2"
-        insert = _INSERT.format(now=now)
+        numbered = f"$1, {_NEXT}, {now}"
         self._newest_with_key = f"{_OWN} AND key = $3 ORDER BY time DESC LIMIT 1"
-        self._insert = f"{insert}, NULL, $2, $3, $4, $5 RETURNING number"
-        self._insert_sticky = f"""{insert}, $3, $4, $5, $6, $7
+        self._insert = f"{_INSERT} VALUES ({numbered}, NULL, $2, $3, $4, $5) RETURNING number"
+        self._insert_sticky = f"""{_INSERT} SELECT {numbered}, $3, $4, $5, $6, $7
             WHERE NOT coalesce((SELECT {in_time} {self._newest_with_key}), false)
             RETURNING number"""
         self._close = f"""UPDATE regretless_decisions SET closed = {_LAST} + 1, outcome = $4

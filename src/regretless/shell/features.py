@@ -264,9 +264,19 @@ class Features:
         names, categories, numeric = extent
         self.numeric[:] = np.frombuffer(numeric, np.bool_)
         if (names, categories) != (len(self.names), len(self.categories)) or self._stale:
-            self._stale = True  # until `_index` ends, which Ctrl-C may keep it from doing
+            whole, dropped = self._stale or names != len(self.names), self.categories[categories:]
+            self._stale = True  # until the look-ups are right again, which Ctrl-C may prevent
             del self.names[names:], self.categories[categories:]
-            self._index()
+            # A shared learner comes here for each new category, so that must not cost them all.
+            for j, text in () if whole else dropped:
+                self._codes.pop((j, text.lower()), None)
+                self._counts[j] -= 1
+                self.coded[j] = {}
+            # Ctrl-C within `_code` may have left a count short.
+            counted = self._counts.total() == categories
+            if whole or not counted or not all(self._counts[j] for j, _ in dropped):
+                self._index()
+            self._stale = False
 
     def decoded(self, context: Floats) -> list[str | float]:
         """The reverse of `take`: each feature's number, or the text of its category."""
