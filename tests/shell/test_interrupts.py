@@ -18,8 +18,11 @@ def state(learner):
     snapshot = learner.snapshot()
     for entry in snapshot["record"]["open"]:
         del entry["known_as"]  # which differs between any two learners
-    shown = learner.weights(), learner.rounds, learner.bound, learner.actions.dimension
-    if learner.features:  # what it would make of a context, which its record does not show
+    query = OFFER if learner.takes_candidates else {}
+    shown = learner.weights(**query), learner.rounds, learner.bound, learner.actions.dimension
+    if (
+        learner.features and not query
+    ):  # what it would make of a context, which its record does not show
         shown += (learner.features.categorical, learner.weights_given({"sky": "fog"}))
     return json.dumps([snapshot, shown], default=np.ndarray.tolist)
 
@@ -68,6 +71,27 @@ def full_of_categories():
     learner = rl.auto(["a", "b", "c"], "bandit", features=["sky"], seed=0)
     learner.update_many(np.zeros(16), learner.choose_many(context=[[f"s{n}"] for n in range(16)]))
     return learner
+
+
+def with_candidates(ids=4):
+    """It remembers as many ids as it may, and has one decision open."""
+    learner = rl.auto(
+        rl.Candidates(["genre", "year"], 2, remember=ids), "semi", features=["age"], seed=0
+    )
+    for n in range(0, min(ids, 256), 2):
+        offer = {n: ["old", 1], n + 1: ["old", 2]}
+        learner.update([0.1, 0.9], learner.choose(candidates=offer, context=[n]))
+    return with_open(learner, 1, candidates=offer, context=[1]) if ids == 4 else learner
+
+
+OFFER = {"candidates": {0: ["old", 1], "x": ["new", 2], "y": ["new", 3]}, "context": [5]}
+FILM_LOG = {
+    "action": ["0", "x"],
+    "loss": [0, 1],
+    "genre": ["old", "new"],
+    "year": [1, 2],
+    "age": [3, 4],
+}
 
 
 def own_oracle():
@@ -120,6 +144,11 @@ WHOLE_OR_NOTHING = {
     "add, to a textbook rule": (lambda: with_open(rl.Hedge(3, 50, seed=0)), lambda x: x.add()),
     "add back": (without_one, lambda x: x.add(1)),
     "remove": (experts, lambda x: x.remove(1)),
+    "choose, a candidate": (with_candidates, lambda x: x.choose(**OFFER)),
+    "choose_many, candidates": (with_candidates, lambda x: x.choose_many(2, **OFFER)),
+    "update, by candidate": (with_candidates, answering({2: 0.5, 3: 0.2}, 0)),
+    "weights, of candidates": (with_candidates, lambda x: x.weights(**OFFER)),
+    "learn_from, candidates": (with_candidates, lambda x: x.learn_from(FILM_LOG)),
     "replay": (holding, lambda x: rl.replay(x, TABLE)),
     "replay, by time": (experts, replaying_days),
 }
@@ -129,6 +158,10 @@ IN_STEPS = {
     "choose, past overdue decisions": (overtaken, lambda x: x.choose()),
     "choose, with a user's code": (own_oracle, lambda x: x.choose()),
     "choose, with a new category": (with_features, lambda x: x.choose(context={"sky": "fog"})),
+    "choose, with more room for ids": (
+        lambda: with_candidates(ids=1000),
+        lambda x: x.choose(**OFFER),
+    ),
     "update, then catching up": (holding, answering(0.3, 0)),
 }
 

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import pickle
 
+import films
 import numpy as np
 import pytest
 from zoo import COMBINERS, EDGES, LEARNERS
@@ -111,6 +112,20 @@ def test_a_prepared_combiner_compiles_nothing(kind, compiled, tmp_path):
         combiner.save(tmp_path / "state.json")
         rl.load(tmp_path / "state.json").weights()
         combiner.add(combiner.names and f"new {combiner.experts}")
+    assert not [*compiled.values()][known:]
+
+
+def test_a_prepared_learner_with_candidates_compiles_nothing(compiled, tmp_path):
+    known = prepared(learner := films.of_films(2), compiled)
+    films.trained(learner)
+    many = {n: {"genre": f"genre {n}", "year": n} for n in range(100)}
+    batch = learner.choose_many(candidates=many, context=np.ones((40, 1)))
+    learner.update([0, 1], batch.ids[5])
+    learner.update_many(np.ones((20, 2)), batch.ids[20:])
+    learner.weights(many), learner.expire(keep=3), learner.expire(outcome=0), learner.bound
+    learner.learn_from(learner.to_log(batch, np.ones((40, 2))))
+    learner.save(tmp_path / "state.json")
+    films.trained(rl.load(tmp_path / "state.json"), 1)
     assert not [*compiled.values()][known:]
 
 

@@ -11,7 +11,7 @@ from regretless.files.state import VERSION
 from regretless.service import storing
 from regretless.service.tables import Row, Tables
 from regretless.service.turns import Turns
-from regretless.shell.replica import Replica
+from regretless.shell.candidates.replica import replica_of
 from regretless.shell.saving import malformed
 
 _UPKEEP_EVERY = 0.1  # seconds
@@ -47,7 +47,7 @@ class Follower:
         storing.check_same(stored.given, self._given, tables.title)
         with malformed(tables.title):
             learner, progress, promptness = storing.revived(stored.state, stored.version)
-        self.id_offset, self.replica = stored.id_offset, Replica(learner, stored.id_offset)
+        self.id_offset, self.replica = stored.id_offset, replica_of(learner, stored.id_offset)
         self.replica.promptness = promptness
         self.page_size = min(max(_PAGE_BYTES // self.replica.round_size, 16), _PAGE_ROWS)
         self.turns = Turns(progress, self._teach, self._is_silent, self._queued, self.page_size)

@@ -23,9 +23,10 @@ from regretless.service.tables import Row, Stored, Tables
 from regretless.service.turns import Progress
 from regretless.shell import batches, inputs, saving
 from regretless.shell.answers import Names
+from regretless.shell.candidates.replica import replica_of
 from regretless.shell.decisions import Batch, Decision, id_in, ids_in
 from regretless.shell.learner import Learner
-from regretless.shell.replica import Replica, check_shareable
+from regretless.shell.replica import check_shareable
 
 if TYPE_CHECKING:
     import polars
@@ -76,7 +77,7 @@ class Shared:
         self._title = f"{tables.title}, with a wait of {self.wait:g} s"
         own = saving.revive(saving.describe(learner))
         own.prepare()
-        replica = Replica(own, 0)
+        replica = replica_of(own, 0)
         stands_in = None if outcome is None else replica.outcome(outcome)
         self.outcome = None if stands_in is None else float(stands_in)
         given = storing.given_text(own, self.wait, self.outcome)
@@ -101,6 +102,7 @@ class Shared:
         source: Hashable | None = None,
         target: Hashable | None = None,
         context: UserInput = None,
+        candidates: UserInput = None,
         *,
         key: StickyKey | None = None,
     ) -> Decision:
@@ -116,7 +118,9 @@ class Shared:
                     return follower.replica.decision(row.number, round)
                 follower.catch_up()
                 replica = follower.replica
-                (drawn,) = replica.draw(lambda own: own.choose(available, source, target, context))
+                (drawn,) = replica.draw(
+                    lambda own: own.choose(available, source, target, context, candidates)
+                )
                 if digest is None:
                     return replica.decision(tables.insert([drawn])[0], drawn.round)
                 if (number := tables.insert_sticky(drawn, digest)) is not None:
@@ -129,13 +133,14 @@ class Shared:
         source: UserInput = None,
         target: UserInput = None,
         context: UserInput = None,
+        candidates: UserInput = None,
     ) -> Batch:
         """Draw and store many decisions, as `Learner.choose_many` does."""
         with self._calls as follower:
             follower.catch_up()
             replica, made = follower.replica, []
             drawn = replica.draw(
-                lambda own: own.choose_many(count, available, source, target, context)
+                lambda own: own.choose_many(count, available, source, target, context, candidates)
             )
             for start in range(0, len(drawn), _ROWS_AT_ONCE):
                 made += self._tables.insert(drawn[start : start + _ROWS_AT_ONCE])
@@ -235,13 +240,15 @@ class Shared:
             follower.catch_up(to_the_instant=True)
             return look(follower)
 
-    def weights(self) -> Floats:
-        """The mean play: each coordinate's probability of being chosen next."""
-        return self._look(lambda follower: follower.replica.learner.weights())
+    def weights(self, *offer: UserInput, **named: UserInput) -> Floats:
+        """The mean play. With `Candidates` it takes `candidates`, and a `context` if any."""
+        return self._look(lambda follower: follower.replica.learner.weights(*offer, **named))
 
-    def weights_given(self, context: UserInput) -> Floats:
+    def weights_given(self, context: UserInput, *offer: UserInput, **named: UserInput) -> Floats:
         """The mean play for a context, or a row for each of a table's."""
-        return self._look(lambda follower: follower.replica.learner.weights_given(context))
+        return self._look(
+            lambda follower: follower.replica.learner.weights_given(context, *offer, **named)
+        )
 
     @property
     def names(self) -> Names:

@@ -129,7 +129,7 @@ class Replica:
         return PlainDecision(
             self._text(names),
             self._text([round.weights.item(i) for i in action]),
-            None if features is None else _encode(_described(features, round.context)).decode(),
+            None if features is None else _encode(features.plain(round.context)).decode(),
             b"".join((self._header, self._bytes[: self._start], self._bytes[self._stop :])),
         )
 
@@ -270,7 +270,7 @@ class Replica:
         try:
             features.take(context)
         except InputError:
-            _take_what_fits(features, context)
+            take_what_fits(features, context)
         row = features.row
         self.learner._make_room(features)
         self._refit()
@@ -340,15 +340,7 @@ def _label(label: Hashable) -> str | int:
     return label if type(label) is int else str(label)
 
 
-def _described(features: "Features", context: Floats) -> dict[str, str | float] | list[str | float]:
-    """A context by name, or in order if it has features with no name. JSON writes NaN as null."""
-    values = features.decoded(context)
-    if not features.names or any(value == value for value in values[len(features.names) :]):
-        return values
-    return {name: x for name, x in zip(features.names, values, strict=False) if x == x}
-
-
-def _take_what_fits(features: "Features", context: dict[str, UserInput] | list[UserInput]) -> None:
+def take_what_fits(features: "Features", context: dict[str, UserInput] | list[UserInput]) -> None:
     """If two workers at once gave a new feature a number and a text, the text is missing."""
     row = np.full(features.count, math.nan)
     for label, value in context.items() if isinstance(context, dict) else enumerate(context):

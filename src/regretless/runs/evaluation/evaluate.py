@@ -23,6 +23,7 @@ from regretless.runs.evaluation.interval import (
 )
 from regretless.runs.evaluation.target import Target, aligned_with_log, read_target
 from regretless.shell.bounds import StatesBound
+from regretless.shell.candidates.logs import has_offers
 
 Method = Literal["ips", "snips", "dr"]
 _FEW = 30  # an effective sample size below this gets a warning
@@ -46,6 +47,7 @@ def evaluate(
     `log` is a table or a file with `action`, `loss` or `gain`, and `probability`; keywords of those
     names give others. `policy` is an arm, "uniform", a probability for each arm, a row of them or
     an arm for each row, or a learner as it is now. `arms` gives the order of named arms.
+    If the log has `candidates`, it is a learner with those, "uniform", or an id for each row.
 
     "dr" forecasts the outcomes from `features`, which must have been known before each decision.
     By default they are the learner's, if the policy is one.
@@ -60,7 +62,12 @@ def evaluate(
         raise InputError("features and categories are for the method dr")
     read = read_log(log, **columns)
     read.check_one_arm_each("evaluate")
-    target = read_target(read, aligned_with_log(log, policy), arms)
+    if has_offers(read) or getattr(policy, "takes_candidates", False):
+        from regretless.runs.evaluation import candidates
+
+        read, target = candidates.read_offers(read, aligned_with_log(log, policy), arms)
+    else:
+        target = read_target(read, aligned_with_log(log, policy), arms)
     read, target = _answered(read, target)
     logged, outcomes = read.probabilities, read.outcomes
     ends, notes = _range(read, loss_range)
@@ -72,6 +79,7 @@ def evaluate(
     # Arms that the log never took are set apart. The estimates are about the other rounds, which
     # are this `share` of the policy's.
     never = np.bincount(target.actions, minlength=len(target.names)) == 0
+    never &= not target.offers  # a candidate need not have been taken in any other row
     known = target._replace(chances=np.where(never, 0.0, target.chances))
     share = min(float(known.chances.sum(axis=1).mean()), 1.0)
     if weights.any():
@@ -83,7 +91,11 @@ def evaluate(
             from regretless.runs.evaluation.forecasts import forecasts
 
             used, categories = _features(read, policy, features, categories)
-            taken, direct = forecasts(read, known, used, categories, ends)
+            if target.offers:
+                taken, direct = candidates.forecasts(read, target.offers, used, categories, ends)
+                used = [*used, "the candidates"]
+            else:
+                taken, direct = forecasts(read, known, used, categories, ends)
             corrected = np.mean(direct + weights * (outcomes - taken)) / share
             estimates["dr"] = float(np.clip(corrected, *ends))
             notes.append(f"The outcomes are forecast from {some(used) if used else _ARM_ALONE}.")
@@ -91,7 +103,7 @@ def evaluate(
     warnings, size = _untried_arms(target, never), 0.0
     if weights.any():
         weights, direct = weights / share, direct / share
-        permitted = known.chances.max() / logged.min() / share
+        permitted = known.largest_chance / logged.min() / share
         largest, weight_warnings = _largest_weight(weights, permitted)
         limits = (
             ends if largest is None else _interval(weights, largest, outcomes, taken, direct, ends)

@@ -1,5 +1,6 @@
 """Read the policy that is to be evaluated, in any of its forms, against a log."""
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,14 +18,32 @@ from regretless.files.table import Table
 from regretless.shell.bounds import StatesBound
 
 
+class LoggedOffer(NamedTuple):
+    """The candidates of one row."""
+
+    offer: UserInput  # a list of ids, or a dict from ids to features
+    place: int  # of the one that was taken
+    chances: Floats  # the policy's probability of each
+
+
 class Target(NamedTuple):
     names: Sequence[str]  # of the arms
     actions: Ints  # the arm that each row of the log took
     chances: Floats  # (1 or rows, arms) the policy's probability of each arm
+    offers: Sequence[LoggedOffer] = ()  # if each row had its own candidates
+
+    @property
+    def largest_chance(self) -> float:
+        """Of any one arm or candidate, in any row."""
+        return float(
+            max(row.chances.max() for row in self.offers) if self.offers else self.chances.max()
+        )
 
     def keeping(self, kept: Flags) -> "Target":
         chances = self.chances if len(self.chances) == 1 else self.chances[kept]
-        return Target(self.names, self.actions[kept], chances)
+        return Target(
+            self.names, self.actions[kept], chances, [*itertools.compress(self.offers, kept)]
+        )
 
 
 def aligned_with_log(log: UserInput, policy: UserInput) -> UserInput:

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from regretless.base.arrays import Floats, Ints, cells_of
+from regretless.base.arrays import Flags, Floats, Ints, cells_of
 from regretless.base.containers import UserInput
 from regretless.base.jit import bind, jit, kernel
 from regretless.base.numerics import copy
@@ -26,8 +26,9 @@ _ALL_UNKNOWN = itertools.repeat(UNKNOWN)
 class DrawState(NamedTuple):
     parity: np.ndarray  # (1,) uint8, which flips in each draw, and so tells of it after Ctrl-C
     places: Ints  # (m,) in the offer, of those chosen
-    times: Ints  # this and the next are those of `RememberedIds`
+    times: Ints  # this and the next two are those of `RememberedIds`
     clock: Ints
+    follows_draws: Flags
 
 
 @jit
@@ -38,8 +39,8 @@ def _note_offered(player: Player, state: DrawState, count: int) -> None:
             state.times[key % SLOTS] = state.clock[0]
 
 
-def _draw(player: Player, state: DrawState, counts_as_offered: bool, count: int) -> bool:
-    """Returns whether it chose an id that has no slot."""
+def _draw(player: Player, state: DrawState, count: int) -> bool:
+    """Returns whether it chose an id that now needs a slot."""
     round, offer, unknown = player.decision, player.policy.offer, False  # type: ignore[attr-defined]
     offer.count[0] = count
     player.propose(round)
@@ -48,10 +49,10 @@ def _draw(player: Player, state: DrawState, counts_as_offered: bool, count: int)
     for k in range(round.size[0]):
         unknown |= offer.keys[round.action[k]] == UNKNOWN
         state.places[k], round.action[k] = round.action[k], k
-    if counts_as_offered:
+    if state.follows_draws[0]:
         _note_offered(player, state, count)
     state.parity[0] ^= 1
-    return unknown
+    return unknown and bool(state.follows_draws[0])
 
 
 def _look(player: Player, count: int) -> None:
@@ -86,7 +87,8 @@ class Drawing(LazySteps):
         self.room, self.width = offer.rows.shape
         self.parity, self.context = bytearray(1), cells_of(round.context)
         places, floats = np.zeros(len(round.action), np.int64), np.zeros(0)
-        state = DrawState(np.frombuffer(self.parity, np.uint8), places, ids.times, ids.clock)
+        parity = np.frombuffer(self.parity, np.uint8)
+        state = DrawState(parity, places, ids.times, ids.clock, ids.follows_draws)
         self._ids, self._reader = ids, RowsReader(described, offer.rows) if described else None
         # A memoryview is far quicker to index than an array.
         self._keys, self._probabilities = offer.keys.data, cells_of(offer.probabilities)
@@ -96,11 +98,8 @@ class Drawing(LazySteps):
             cells_of(round.ticket),
         )
         self._bytes = buffer_of(round).data
-        # Each takes the number of candidates. `try_draw` leaves the remembered ids as they are.
-        self.draw = later("draw", lambda: bind(_draw, player, state, True, like=(0,), brief=True))
-        self.try_draw = later(
-            "try_draw", lambda: bind(_draw, player, state, False, like=(0,), brief=True)
-        )
+        # The first three take the number of candidates.
+        self.draw = later("draw", lambda: bind(_draw, player, state, like=(0,), brief=True))
         self.note_offered = later(
             "note_offered", lambda: bind(_note_offered, player, state, like=(0,), brief=True)
         )

@@ -7,6 +7,7 @@ ids, as that would take time in proportion to the catalogue.
 | part            | what it owns                                              |
 |-----------------|-----------------------------------------------------------|
 | `RememberedIds` | each id's slot in the model, and when it was last offered |
+| `OpenOffers`    | the open decisions, each with what it was offered         |
 | `described`     | the names and categories of the candidates' features      |
 | `Drawing`       | the offer at hand, and the steps that draw from it        |
 | `Rooms`         | how much the policy was built to hold; frozen             |
@@ -25,12 +26,12 @@ from regretless.base.arrays import Floats
 from regretless.base.containers import UserInput, is_mapping
 from regretless.base.errors import InputError
 from regretless.contracts.candidates import ChoosesCandidates
-from regretless.files.labels import arranged
 from regretless.games.actions.candidates import Candidates
 from regretless.games.round import Round
 from regretless.shell import batches, inputs, logs
 from regretless.shell.candidates import logs as candidate_logs
 from regretless.shell.candidates import offers
+from regretless.shell.candidates.answers import UNLABELLED, in_slate_order, in_slate_orders
 from regretless.shell.candidates.drawing import Drawing
 from regretless.shell.candidates.remembered import RememberedIds
 from regretless.shell.candidates.rounds import (
@@ -56,7 +57,6 @@ if TYPE_CHECKING:
 
 _MOST_OFFERED, _MOST_OFFERED_CELLS = 1_000_000, 1 << 26
 _FIRST_IDS, _FIRST_OFFERED = 256, 64
-_UNLABELLED = frozenset({float, int, bool, list, np.ndarray})
 
 
 class Rooms(NamedTuple):
@@ -68,7 +68,7 @@ class Rooms(NamedTuple):
     offered: int  # candidates in one decision
 
 
-class Asked(NamedTuple):
+class EncodedContext(NamedTuple):
     """A context that `contexts_for` has already read."""
 
     row: Floats
@@ -101,7 +101,7 @@ class CandidateLearner(Learner):
     def _connect(self) -> None:
         super()._connect()
         assert isinstance(self.engine.open_rounds, OpenOffers)
-        self._opened = self.engine.open_rounds
+        self.offers = self.engine.open_rounds
         self.drawing = Drawing(self.engine.player, self.remembered, self.described)
 
     # One decision.
@@ -124,7 +124,7 @@ class CandidateLearner(Learner):
             if not (available is None and source is None and target is None):
                 raise _only_candidates()
             self.delivery.catch_up()
-            opened = self._opened
+            opened = self.offers
             decision = CandidateDecision()
             decision._key, decision._layout = opened.next_id, opened.layout
             decision._record = self._decide(candidates, context)
@@ -137,7 +137,7 @@ class CandidateLearner(Learner):
 
     def _decide(self, candidates: UserInput, context: UserInput) -> OfferedRound:
         """Draw a round and open it. Once it is drawn, Ctrl-C does not keep it from being opened."""
-        opened, remembered = self._opened, self.remembered
+        opened, remembered = self.offers, self.remembered
         if type(candidates) is list and candidates and type(candidates[0]) is not dict:
             ids, rows = tuple(candidates), None
         else:
@@ -181,7 +181,7 @@ class CandidateLearner(Learner):
         drawing, features, described = self.drawing, self.features, self.described
         drawing.write(texts, rows)
         if features is not None:
-            is_read = type(context) is Asked
+            is_read = type(context) is EncodedContext
             drawing.context[:] = context.row if is_read else features.take(context)
         elif context is not None:
             raise InputError(NO_FEATURES)
@@ -223,9 +223,9 @@ class CandidateLearner(Learner):
 
     def update(self, losses: inputs.ValuePerChoice, decision: Decision | int | None = None) -> None:
         """Learn a loss for each candidate chosen: in the order of `decision.names`, or by id."""
-        if type(losses) not in _UNLABELLED and decision is not None:
+        if type(losses) not in UNLABELLED and decision is not None:
             with self.lock:
-                losses = in_slate_order(losses, self._opened.offered(self._opened.key_of(decision)))
+                losses = in_slate_order(losses, self.offers.offered(self.offers.key_of(decision)))
         Learner.update(self, losses, decision)
 
     # Many decisions.
@@ -233,7 +233,7 @@ class CandidateLearner(Learner):
     def transaction(
         self, closing: Collection[int] | None = None, plays: bool = True
     ) -> Transaction:
-        marks = [self.remembered.mark(), *(each.mark() for each in self._readers)]
+        marks = [self.remembered.mark(), *self.mark_features()]
         if not plays:  # a draw changes nothing of the player but its random numbers
             marks.append(ArrayState([self.engine.player.random.counter]).mark())
         return super().transaction(closing, plays).including(*marks)
@@ -256,7 +256,7 @@ class CandidateLearner(Learner):
             raise _only_candidates()
         with self.lock:
             self.delivery.catch_up()
-            opened, first = self._opened, self._opened.next_id
+            opened, first = self.offers, self.offers.next_id
             with self.transaction(closing=(), plays=False):
                 records = [self._decide(*each) for each in self.each_of(count, candidates, context)]
                 ids = np.arange(first, opened.next_id) + opened.offset
@@ -264,7 +264,7 @@ class CandidateLearner(Learner):
 
     def each_of(
         self, count: int | None, candidates: UserInput, context: UserInput
-    ) -> Iterator[tuple[UserInput, Asked | None]]:
+    ) -> Iterator[tuple[UserInput, EncodedContext | None]]:
         """The offer and the context of each of a batch's decisions. Call it in a transaction."""
         features, for_all = self.features, offers.is_one_offer(candidates)
         if features is None and context is not None:
@@ -275,9 +275,9 @@ class CandidateLearner(Learner):
             if count not in (None, given := len(candidates)):
                 raise InputError(f"there are candidates for {given:,} decisions, and not {count:,}")
             count = given
-        self._opened.check_room(count or 0)
+        self.offers.check_room(count or 0)
         rows = contexts_for(features, context, count) if features else None
-        contexts = [None] * (count or 0) if rows is None else [*map(Asked, rows)]
+        contexts = [None] * (count or 0) if rows is None else [*map(EncodedContext, rows)]
         if for_all and isinstance(candidates, Iterator):
             candidates = [*candidates]
         return zip(itertools.repeat(candidates) if for_all else candidates, contexts, strict=False)
@@ -285,21 +285,19 @@ class CandidateLearner(Learner):
     def update_many(self, losses: UserInput, decisions: UserInput = None) -> None:
         """As for any learner. A decision's own losses may be given by its candidates' ids."""
         with self.lock:
-            opened = self._opened
+            opened = self.offers
             keys, losses = batches.keys_and_losses(opened, losses, decisions)
-            if has_labelled_rows(losses):
-                records = [opened.offered(opened.key_of(opened.id_of(k))) for k in keys.tolist()]
-                losses = in_slate_orders(losses, records)
-            self._answers.take_batch(keys, losses, decisions)
+            records = (opened.offered(opened.key_of(opened.id_of(int(key)))) for key in keys)
+            self._answers.take_batch(keys, in_slate_orders(losses, records), decisions)
 
     # The mean play. Nothing changes.
 
     def weights(self, candidates: UserInput = None, context: UserInput = None) -> Floats:
         """Each candidate's probability of being chosen next. With no `context`, all is missing."""
         if context is None and self.features is not None:
-            context = Asked(np.full(self.features.count, np.nan))
+            context = EncodedContext(np.full(self.features.count, np.nan))
         with self.lock:
-            return self.weights_of_each([(candidates, context)])[0]
+            return self.weights_of_each([(offers.listed(candidates, self.described), context)])[0]
 
     def weights_given(self, context: UserInput, candidates: UserInput = None) -> Floats:
         """`weights` for a context, or a row for each of a table's."""
@@ -308,30 +306,33 @@ class CandidateLearner(Learner):
         if is_single(context):
             return self.weights(candidates, context)
         with self.lock, Transaction(self.features.mark()) as trial:
-            contexts = map(Asked, contexts_for(self.features, context, None))
-            rows = self.weights_of_each([(candidates, each) for each in contexts])
+            contexts = map(EncodedContext, contexts_for(self.features, context, None))
+            offer = offers.listed(candidates, self.described)
+            rows = self.weights_of_each([(offer, each) for each in contexts])
             trial.rewind()
         return np.array(rows)
 
-    def weights_of_each(self, queries: Sequence[tuple[UserInput, UserInput]]) -> list[Floats]:
+    def weights_of_each(
+        self, queries: Sequence[tuple[offers.OfferParts, UserInput]]
+    ) -> list[Floats]:
         """The mean play for each offer and context. Take `lock` first."""
-        listed = [(*offers.listed(offer, self.described), context) for offer, context in queries]
-        self.make_room(offered=max((len(each[0]) for each in listed), default=0), grows=False)
+        self.make_room(offered=max((len(ids) for (ids, _), _ in queries), default=0), grows=False)
         found = []
 
         def look() -> Floats:
-            for ids, rows, context in listed:
+            for (ids, rows), context in queries:
                 self.ask(offers.texts_of(ids), rows, context, grows=False)
                 self.drawing.look(len(ids))
                 found.append(self.drawing.offer.probabilities[: len(ids)].copy())
             return np.zeros(0)
 
-        with Transaction(*self._mark_features()) as trial:
+        with Transaction(*self.mark_features()) as trial:
             self.delivery.look_ahead(look)
             trial.rewind()
         return found
 
-    def _mark_features(self) -> list[Rewind]:
+    def mark_features(self) -> list[Rewind]:
+        """Those of the context, and those of the candidates."""
         return [each.mark() for each in self._readers]
 
     # Logs.
@@ -352,13 +353,12 @@ class CandidateLearner(Learner):
         with self.lock:
             if not isinstance(decisions, CandidateBatch):
                 decisions = [*decisions] if np.iterable(decisions) else [decisions]
-            ids, rounds = self._opened.rounds_of(decisions, exact=True)
-            records = self._opened.offers_of(decisions)
+            ids, rounds = self.offers.rounds_of(decisions, exact=True)
+            records = self.offers.offers_of(decisions)
             if losses is not None:
                 if len(ids) == 1 and is_mapping(losses) and int(ids[0]) not in losses:
                     losses = [losses]  # one decision's, by its candidates' ids
-                losses = batches.in_order_of(ids.tolist(), losses)
-                losses = in_slate_orders(losses, records) if has_labelled_rows(losses) else losses
+                losses = in_slate_orders(batches.in_order_of(ids.tolist(), losses), records)
             parts = self.problem, None, self._answers, self.features
             log = logs.log_of(*parts, ids, rounds, losses, False)
             return candidate_logs.with_candidates(
@@ -446,22 +446,3 @@ def _only_candidates() -> InputError:
     return InputError(
         "this learner takes its choices as candidates=, and has no available= or trip"
     )
-
-
-def has_labelled_rows(losses: UserInput) -> bool:
-    return isinstance(losses, list | tuple) and not _UNLABELLED.issuperset(map(type, losses))
-
-
-def in_slate_order(losses: UserInput, record: OfferedRound) -> UserInput:
-    """One decision's losses in the order of its slate, if they are labelled by id."""
-    if type(losses) is dict:
-        losses = (
-            dict(zip(offers.texts_of([*losses]), losses.values(), strict=True)) if losses else {}
-        )
-    return arranged("losses", losses, record.chosen, ())
-
-
-def in_slate_orders(losses: Sequence[UserInput], records: Sequence[OfferedRound]) -> UserInput:
-    if len(losses) != len(records):
-        raise InputError(f"there are {len(records):,} decisions, and losses for {len(losses):,}")
-    return [*map(in_slate_order, losses, records)]

@@ -26,12 +26,12 @@ from regretless.files.names import quoted, some
 from regretless.shell.features import Features, first_refused
 
 #: The ids as they were given, and each one's features. None stands for ids alone.
-Listed = tuple[Sequence[Hashable], Sequence[UserInput] | np.ndarray | None]
+OfferParts = tuple[Sequence[Hashable], Sequence[UserInput] | np.ndarray | None]
 _COLUMNS = list, tuple, np.ndarray
 _FORMS = "a list of ids, a dict from ids to features, or a frame with a column id"
 
 
-def listed(candidates: UserInput, features: Features | None) -> Listed:
+def listed(candidates: UserInput, features: Features | None) -> OfferParts:
     """An offer in any of its forms, as its ids and their features."""
     if type(candidates) is dict and not isinstance(candidates.get("id"), _COLUMNS):
         return tuple(candidates), [*candidates.values()]
@@ -84,7 +84,7 @@ def _as_list(column: UserInput) -> list[UserInput]:
 
 def _of_table(
     table: UserInput, names: list[str], cells: Sequence[UserInput], features: Features | None
-) -> Listed:
+) -> OfferParts:
     columns = dict(zip(names, cells, strict=True))
     if "id" in columns:
         ids = tuple(_as_list(columns.pop("id")))

@@ -35,6 +35,7 @@ class RememberedIds:
         # Compiled code writes these two. The pages of `times` take no memory until they are used.
         self.times, self.clock = np.zeros(limit, np.int64), np.zeros(1, np.int64)
         self._times, self._clock = self.times.data, self.clock.data
+        self.follows_draws = np.ones(1, np.bool_)  # if not, a draw changes nothing here
         self._in_line: list[tuple[int, int]] = []  # the oldest slots and their times, oldest last
         #: Returns the journal while a transaction holds it, and otherwise None.
         self.journal: Callable[[], _Journal | None] = lambda: None
