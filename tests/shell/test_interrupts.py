@@ -73,15 +73,15 @@ def full_of_categories():
     return learner
 
 
-def with_candidates(ids=4):
+def with_candidates():
     """It remembers as many ids as it may, and has one decision open."""
     learner = rl.auto(
-        rl.Candidates(["genre", "year"], 2, remember=ids), "semi", features=["age"], seed=0
+        rl.Candidates(["genre", "year"], 2, remember=4), "semi", features=["age"], seed=0
     )
-    for n in range(0, min(ids, 256), 2):
+    for n in 0, 2:
         offer = {n: ["old", 1], n + 1: ["old", 2]}
         learner.update([0.1, 0.9], learner.choose(candidates=offer, context=[n]))
-    return with_open(learner, 1, candidates=offer, context=[1]) if ids == 4 else learner
+    return with_open(learner, 1, candidates=offer, context=[1])
 
 
 OFFER = {"candidates": {0: ["old", 1], "x": ["new", 2], "y": ["new", 3]}, "context": [5]}
@@ -158,10 +158,6 @@ IN_STEPS = {
     "choose, past overdue decisions": (overtaken, lambda x: x.choose()),
     "choose, with a user's code": (own_oracle, lambda x: x.choose()),
     "choose, with a new category": (with_features, lambda x: x.choose(context={"sky": "fog"})),
-    "choose, with more room for ids": (
-        lambda: with_candidates(ids=1000),
-        lambda x: x.choose(**OFFER),
-    ),
     "update, then catching up": (holding, answering(0.3, 0)),
 }
 
@@ -203,3 +199,17 @@ def test_after_an_interrupt_a_retry_ends_as_an_unbroken_call_does(case):
 def test_a_batch_whose_model_is_too_large_to_copy_does_all_or_nothing(case, monkeypatch):
     monkeypatch.setattr("regretless.shell.answers._COPIED_BYTES", 0)
     test_an_interrupted_call_does_all_or_nothing(case)
+
+
+def test_a_choice_that_makes_room_for_candidates_can_be_retried():
+    many = {"candidates": {n: [f"genre {n}", n] for n in range(5)}, "context": [5]}
+    (unbroken := with_candidates()).choose(**many)
+    for point in itertools.count(step=11):  # building a policy has very many lines
+        learner = with_candidates()
+        stopped = interrupted(lambda: learner.choose(**many), point)  # noqa: B023
+        if len(learner.open_decisions) == 1:
+            learner.choose(**many)
+        assert state(learner) == state(unbroken), f"stopped at point {point}"
+        if not stopped:
+            break
+    assert point > 100
