@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.arms import families
 from benchmarks.arms.baselines import baselines
-from benchmarks.arms.families import OVERLOADS, QUEUES, TABLES, geometric_mean, score
+from benchmarks.arms.families import OTHERS, QUEUES, TABLES, geometric_mean, score
 from benchmarks.harness import Bench
 
 
@@ -35,7 +35,7 @@ def run(bench: Bench) -> None:
     for what, figure, most in (
         ("tables and queues", geometric_mean(ratios[name] for name in TABLES | QUEUES), 0.88),
         ("queues", geometric_mean(ratios[name] for name in QUEUES), 0.92),
-        ("other overloads", geometric_mean(ratios[name] for name in OVERLOADS), 1.0),
+        ("other kinds", geometric_mean(ratios[name] for name in OTHERS), 1.0),
     ):
         bench.record(f"{what}: geometric mean", figure, at_most=None if bench.quick else most)
     worst = max(tails[name] for name in QUEUES)

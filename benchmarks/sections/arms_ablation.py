@@ -10,23 +10,29 @@ WITHOUT = {
     "the shared prior": {"width": NEVER},
     "clipping wild losses": {"wild": NEVER},
     "drift": {"handicap": NEVER},
+    "drift that all arms share": {"common": 0.0},
     "the change test": {"bet": 0.0},
     "doubting the others after a change": {"doubt": NEVER},
     "load": {"proof": NEVER},
     "narrowing the posterior": {"spread": 2.0},
-    "the floor": {"floor": 1e-9, "untold": CONSTANTS.untold * CONSTANTS.floor / 1e-9},
+    "the floor": {"floor": 1e-9},
     "waiting for a rare gain": {"untold": 0.0},
-    "rechecking a failed favourite": {"recheck": 0.0},
+    "rechecking a failed favourite": {
+        "recheck": 1e-9,
+        "untold": CONSTANTS.untold * CONSTANTS.recheck / 1e-9,
+    },
     "noticing a streak of no answers": {"patience": NEVER},
+    "learning from answers as they arrive": {"telling": 0.0},
+    "making answers wait their turn": {"telling": NEVER},
 }
 
 
 def run(bench: Bench) -> None:
-    """Every variant plays the same worlds: a fifth of one seed's."""
+    """Every variant plays the same worlds: a quarter of one seed's."""
     variants = {"": {}} | WITHOUT
     scores: dict[str, dict[str, float]] = {what: {} for what in variants}
     for name in families.FAMILIES:
-        worlds = list(families.worlds(name, bench.seed, 0.0 if bench.quick else 0.2))
+        worlds = list(families.worlds(name, bench.seed, 0.0 if bench.quick else 0.25))
         for what, changed in variants.items():
             constants = CONSTANTS._replace(**changed)
             figures = [families.default(world, seed, constants) for world, seed in worlds]

@@ -45,7 +45,7 @@ def test_it_finds_the_best_action(name, noise):
     means = 1 + 4 * rng.random(actions.dimension)
     costs = every_action(actions) @ means
     table = means + noise * rng.random((2000, len(means)))
-    assert mean_regret(actions, table) < (costs.mean() - costs.min()) / 8
+    assert mean_regret(actions, table) < (costs.mean() - costs.min()) / 10
 
 
 @pytest.mark.parametrize("feedback", ["semi", "bandit"])
@@ -93,8 +93,9 @@ def test_draws_match_the_stated_probabilities():
     rl.replay(learner, np.random.default_rng(5).random((30, actions.dimension)))
     decisions = [learner.choose() for _ in range(30_000)]
     drawn = np.concatenate([decision.action for decision in decisions])
-    stated = np.mean([decision.probabilities for decision in decisions], axis=0)
-    assert np.bincount(drawn, minlength=len(stated)) / 30_000 == pytest.approx(stated, abs=0.007)
+    stated = np.array([decision.probabilities for decision in decisions])
+    errors = np.bincount(drawn, minlength=actions.dimension) - stated.sum(axis=0)
+    assert (abs(errors) <= 3.5 * np.sqrt((stated * (1 - stated)).sum(axis=0))).all()
 
 
 def test_a_bound_needs_a_range_and_grows_as_a_square_root():

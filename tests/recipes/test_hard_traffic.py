@@ -1,7 +1,6 @@
 """The default for partial feedback under load, bursts, rare gains, silence and adversaries."""
 
 import heapq
-import math
 
 import numpy as np
 import pytest
@@ -70,13 +69,81 @@ def test_a_batch_under_load_is_spread_as_single_decisions_would_be():
 def test_a_wrong_prior_is_soon_overruled(prior):
     learners = (rl.auto(2, "bandit", gains=True, prior=prior, seed=seed) for seed in range(10))
     shares = [uses_of_the_first(each, np.tile([0.1, 0.9], (150, 1))).mean() for each in learners]
-    assert np.mean(shares) < 0.35
+    assert max(shares) < 0.15
 
 
 def test_a_first_large_batch_is_not_taken_for_silence():
     learner = KINDS["arms"](seed=0)
     rl.replay(learner, np.random.default_rng(0).normal(ITEMS, 0.02, (2000, 4)))
     assert learner.choose_many(500).probabilities[:, 0].min() > 0.98
+
+
+@every_kind
+def test_a_burst_of_calls_is_not_taken_for_silence(kind):
+    learner = KINDS[kind](seed=0)
+    rl.replay(learner, np.random.default_rng(0).normal(ITEMS, 0.02, (2000, 4)))
+    for most_elsewhere in 12, 2:  # the second is no surprise
+        burst = [learner.choose() for _ in range(100)]
+        assert sum(1 - decision.probabilities[0] for decision in burst) < most_elsewhere
+        for decision in burst:
+            answer(learner, ITEMS[decision.action], decision)
+
+
+def served(learner, losses, waits):
+    """The arms chosen. The answer to decision t comes `waits[t, arm]` decisions later."""
+    coming, chosen = [], []
+    for t in range(len(losses)):
+        while coming and coming[0][0] <= t:
+            learner.update(*heapq.heappop(coming)[2:])
+        chosen.append(arm := (decision := learner.choose()).action.item())
+        heapq.heappush(coming, (t + waits[t, arm], t, float(losses[t, arm]), decision))
+    return np.array(chosen)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_answers_do_not_wait_for_slow_ones_if_waits_say_nothing(seed):
+    rng = np.random.default_rng(seed)
+    losses, waits = rng.normal(ITEMS, 0.05, (1500, 4)), rng.exponential(500, (1500, 4))
+    assert (served(KINDS["arms"](seed=seed), losses, waits)[500:] == 0).mean() > 0.95
+
+
+def test_answers_wait_once_sales_are_seen_to_come_first():
+    """The first page sells the largest baskets, and the last earns the most."""
+    shares = []
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        sold = rng.random((5000, 1)) < [0.04, 0.08, 0.1, 0.3]
+        gains = sold * rng.exponential([2.0, 1, 1, 1], (5000, 4))
+        learner = KINDS["arms"](gains=True, seed=seed)
+        shares.append((served(learner, gains, np.where(sold, 10, 500))[2500:] == 3).mean())
+    assert np.mean(shares) > 0.9
+
+
+def test_timeouts_that_arrive_together_count_in_full_if_they_were_no_run():
+    shares = []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        losses = rng.normal([0.1, 0.3, 0.5, 0.6], 0.05, (3000, 4))
+        losses[rng.random(3000) < 0.04, 0] = 20.0
+        shares.append((served(KINDS["arms"](seed=seed), losses, 50 * losses)[1800:] == 0).mean())
+    assert np.mean(shares) < 0.1
+
+
+def test_a_cycle_that_all_arms_share_does_not_unseat_the_best():
+    cycle, shares = np.sin(np.arange(10_000)[:, None] / 300), []
+    for seed in range(6):
+        table = np.random.default_rng(seed).normal(cycle + np.array([0, 0.5, 0.6, 0.7]), 0.3)
+        shares.append(uses_of_the_first(KINDS["arms"](seed=seed), table)[4000:].mean())
+    assert np.mean(shares) > 0.9
+
+
+def test_a_poor_arm_that_becomes_the_best_is_found():
+    shares = []
+    for seed in range(20):
+        table = np.random.default_rng(seed).normal([1.5, 0.5, 0.7, 0.9], 0.2, (10_000, 4))
+        table[5000:, 0] -= 1.5
+        shares.append(uses_of_the_first(KINDS["arms"](seed=seed), table)[5000:].mean())
+    assert np.mean(shares) > 0.75
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -126,7 +193,7 @@ def test_a_dead_favourite_is_left_out_until_it_answers(kind, loss_range, expired
                 learner.expire(decision)
         else:
             answer(learner, rng.normal(ITEMS[decision.action], 0.02), decision)
-    assert wasted < (1500 if expired or loss_range else 400)  # a proved guard must try it more
+    assert wasted < (1500 if expired else 400)
     used = []
     for _ in range(4000):
         used.append(0 in (decision := learner.choose()).action)
@@ -177,7 +244,7 @@ def hidden_while_ignored(learner, rounds, noticed):
 @pytest.mark.parametrize(("arms", "noticed"), [(2, 0.02), (3, 0.003), (3, 0.05), (10, 0.01)])
 def test_with_no_range_an_adversary_gets_no_more_than_twice_the_bound(arms, noticed):
     learner, rounds = rl.auto(arms, "bandit", seed=1), 60_000
-    bound = (2.5 + 2 * math.sqrt(math.log(arms))) * math.sqrt(arms * rounds)
+    bound = rl.auto(arms, "bandit", rounds, (0, 1)).bound
     assert hidden_while_ignored(learner, rounds, noticed) < 2 * bound
     assert learner.bound is None
 
@@ -185,6 +252,21 @@ def test_with_no_range_an_adversary_gets_no_more_than_twice_the_bound(arms, noti
 def test_with_no_range_a_set_is_guarded_too():
     bound = rl.auto(rl.Subsets(4, 2), "semi", 30_000, (0, 1)).bound
     assert hidden_while_ignored(KINDS["items"](seed=1), 30_000, 0.1) < 2 * bound
+
+
+def test_with_no_range_totals_are_guarded_too():
+    learner = KINDS["totals"](seed=1)
+    assert hidden_while_ignored(learner, 60_000, 0.1) < 0.5 * 60_000
+    assert learner.bound is None
+
+
+@pytest.mark.parametrize("outlier", [1e9, -1e9])
+def test_one_outlier_does_not_blind_the_guard(outlier):
+    learner, rounds = rl.auto(2, "bandit", seed=1), 30_000
+    rl.replay(learner, np.random.default_rng(0).random((50, 2)))
+    learner.update(outlier, learner.choose())
+    bound = rl.auto(2, "bandit", rounds, (0, 1)).bound
+    assert hidden_while_ignored(learner, rounds, 0.02) < 2 * bound
 
 
 @every_kind

@@ -156,8 +156,7 @@ def test_one_wild_loss_does_little_harm(at, size):
         actions = rl.replay(arms(seed=seed), table, history=True).record.actions
         return (MEANS[actions[at + 1 :, 0]] - 50).sum()
 
-    most = 2 if size > 0 else 4  # the guard explores more once such a gain is known to be possible
-    assert sum(regret(s, size) for s in range(8)) < most * sum(regret(s, 0) for s in range(8))
+    assert sum(regret(seed, size) for seed in range(8)) < 2 * sum(regret(s, 0) for s in range(8))
 
 
 def test_it_follows_rush_hours():

@@ -212,5 +212,5 @@ def test_the_first_conversions_do_not_steer_it_before_any_miss_is_reported():
             learner.update(1.0, waiting.pop(now))
         decision = learner.choose()
         assert decision.probabilities == pytest.approx(1 / 3)
-        if rng.random() < 0.1 * (1 + decision.action.item()):
+        if rng.random() < 0.2 * decision.action.item():
             waiting.setdefault(now + rng.integers(1, 40), decision)

@@ -21,13 +21,14 @@ from regretless.guards.guard import mix
 from regretless.policies.combinatorial.tuned import Scales, TunedLearner, Tuning
 
 SHARE = 1 / 32  # ρ
+_LOOSE_SHARE = SHARE / 4  # with no bound to prove. This doubles the worst regret.
 _MARGIN = 4.0  # standard deviations of the estimate, at the least
 _BASIS = "The bound is proved: a tuned learner takes over if it does clearly better."
 
 
 @jit(inline=True)
-def _limit(rounds: float) -> float:
-    return _MARGIN * math.sqrt(rounds / SHARE)
+def _limit(rounds: float, share: float) -> float:
+    return _MARGIN * math.sqrt(rounds / share)
 
 
 @kernel
@@ -40,11 +41,12 @@ class ReserveGuard(NamedTuple):
     reserve: Policy
     own: Round  # as the reserve sees it
     tuning: Tuning  # the reserve's
+    trial_share: float  # ρ
     middle: float  # of the range of an action's total
     half_width: float
 
     def share(self) -> float:
-        return 1.0 if self.handed_over[0] else SHARE
+        return 1.0 if self.handed_over[0] else self.trial_share
 
     def correct(self, round: Round, notes: Floats, random: Random) -> None:
         if not round.restricted[0]:
@@ -67,10 +69,10 @@ class ReserveGuard(NamedTuple):
     def charge(self, round: Round, notes: Floats, seen: Floats) -> None:
         if not (self.handed_over[0] or round.restricted[0]):
             cost = seen[0] if round.size[0] else 0.0
-            weight = 1.0 - 1.0 / SHARE if notes[0] else 1.0
+            weight = 1.0 - 1.0 / self.trial_share if notes[0] else 1.0
             self.behind[0] += weight * (cost - self.middle) / self.half_width
             self.rounds[0] += 1.0
-            self.handed_over[0] = self.behind[0] > _limit(self.rounds[0])
+            self.handed_over[0] = self.behind[0] > _limit(self.rounds[0], self.trial_share)
         if notes[0]:
             self.own.size[0] = round.size[0]
             copy(round.action, self.own.action)
@@ -80,12 +82,15 @@ class ReserveGuard(NamedTuple):
     def miss(self, round: Round, notes: Floats) -> None:
         pass
 
+    def rescale(self, factor: float, shift: float) -> None:
+        self.behind[0] *= factor
+
     def guarantee(self, history: History) -> Guarantee:
         """The limit, one overshoot, and the reserve's regret. A trial round counts 1/ρ times."""
         rounds, value = history.horizon or history.rounds, None
         on_trial, in_all = self.tuning.bound(SHARE * rounds), self.tuning.bound(rounds)
         if on_trial is not None and in_all is not None:
-            value = (_limit(rounds) + 1 / SHARE) * self.half_width
+            value = (_limit(rounds, SHARE) + 1 / SHARE) * self.half_width
             value += (1 / SHARE - 1) * on_trial + in_all
         return Guarantee(value, ON_AVERAGE, _BASIS).unless(history.departures)
 
@@ -96,7 +101,8 @@ class ReserveGuard(NamedTuple):
         return "reserve guard 1"
 
 
-def reserve_guard(reserve: TunedLearner) -> ReserveGuard:
+def reserve_guard(reserve: TunedLearner, proved: bool = True) -> ReserveGuard:
+    """`SeenRange` holds one whose bound is not `proved`."""
     scales = Scales.of(reserve.limits)
     return ReserveGuard(
         behind=np.zeros(1),
@@ -105,6 +111,7 @@ def reserve_guard(reserve: TunedLearner) -> ReserveGuard:
         reserve=reserve.recipe.policy,
         own=reserve.engine.as_kernel().coming,
         tuning=reserve.tuning,
+        trial_share=SHARE if proved else _LOOSE_SHARE,
         middle=(scales.most + scales.least) / 2,
         half_width=(scales.most - scales.least) / 2,
     )

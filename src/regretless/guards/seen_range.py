@@ -1,8 +1,9 @@
 """A guard for when no range is declared: another guard, on the range of the losses seen so far.
 
-That guard sees each loss mapped to [0, 1]. A loss outside the range is clipped to it, and then
-widens it, which shrinks the guard's accounts to match. No bound is proved for this, so none is
-stated. Adversaries that were tried stay within twice the bound for the true range.
+That guard sees each loss clipped to the range and mapped to [0, 1]. The range leaves out the least
+and the greatest loss, as one outlier would otherwise make all others look alike for good. When it
+widens, the guard's accounts shrink to match. No bound is proved for this, so none is stated.
+Adversaries that were tried stay within twice the bound for the true range.
 """
 
 from typing import NamedTuple, Protocol
@@ -26,7 +27,9 @@ class Rescalable(InOrderGuard, Protocol):
 
 @kernel
 class SeenRange(NamedTuple):
-    ends: State  # (2,) the least and the greatest loss seen
+    ends: State  # (2,) the second least and the second greatest loss seen
+    outliers: State  # (2,) the least and the greatest
+    summed: bool  # whether the feedback is a total, which counts as its coordinates' mean loss
     inner: Rescalable  # for losses in [0, 1]
     scaled: Floats  # (m,)
 
@@ -40,14 +43,14 @@ class SeenRange(NamedTuple):
         self.inner.enter(round, notes)
 
     def charge(self, round: Round, notes: Floats, seen: Floats) -> None:
-        low, high = self.ends[0], self.ends[1]
-        for place in range(round.size[0]):
-            loss = min(max(seen[place], low), high)
-            self.scaled[place] = (loss - low) / (high - low) if high > low else 0.0
-            self.ends[0], self.ends[1] = (
-                min(self.ends[0], seen[place]),
-                max(self.ends[1], seen[place]),
-            )
+        ends, outliers, size = self.ends, self.outliers, round.size[0]
+        low, high, terms = ends[0], ends[1], size if self.summed else 1
+        for place in range(min(size, 1) if self.summed else size):
+            loss = seen[place] / terms
+            above = min(max(loss, low), high) - low
+            self.scaled[place] = terms * above / (high - low) if high > low else 0.0
+            ends[0], outliers[0] = min(ends[0], max(loss, outliers[0])), min(loss, outliers[0])
+            ends[1], outliers[1] = max(ends[1], min(loss, outliers[1])), max(loss, outliers[1])
         self.inner.charge(round, notes, self.scaled)
         width = self.ends[1] - self.ends[0]
         if low <= high and width > high - low:
@@ -72,7 +75,7 @@ class SeenRange(NamedTuple):
         return (self.inner,) if ability is Grows else ()
 
 
-def seen_range(inner: Rescalable, actions: ActionSet) -> SeenRange:
+def seen_range(inner: Rescalable, actions: ActionSet, summed: bool = False) -> SeenRange:
     """Where actions differ in size a shift changes which is best, so the range starts at 0."""
     ends = [np.inf, -np.inf] if actions.equal_sizes else [0.0, 0.0]
-    return SeenRange(np.array(ends), inner, np.zeros(actions.max_size))
+    return SeenRange(np.array(ends), np.array(ends), summed, inner, np.zeros(actions.max_size))

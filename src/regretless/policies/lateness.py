@@ -2,7 +2,7 @@
 
 To wait is safe, but slow where a few answers take very long. It is needed only if the time that an
 answer takes says something of its loss, as when sales are reported before misses. So each loss is
-correlated with the log of its wait, both taken less their coordinate's mean. Answers are learnt
+correlated with the root of its wait, both taken less their coordinate's mean. Answers are learnt
 from on arrival once the losses have varied, and only until that correlation is significant.
 """
 
@@ -20,7 +20,7 @@ _COUNT, _WAITS, _LOSSES, _PRODUCTS = range(4)
 
 @kernel
 class Lateness(NamedTuple):
-    means: State  # (d, 3) a count, and the means of the log of the wait and of the loss
+    means: State  # (d, 3) a count, and the means of the root of the wait and of the loss
     sums: State  # (4,) a count, and the sums of those deviations' squares and of their products
     telling: State  # (1,) 1 for good, once waits have been shown to say something of losses
     constants: SamplingConstants
@@ -31,7 +31,7 @@ class Lateness(NamedTuple):
     def learn(self, i: int, wait: float, loss: float) -> None:
         """`wait` is the number of decisions that were made on coordinate i before the answer."""
         if not self.telling[0]:
-            _correlate(self, i, math.log(1.0 + wait) if wait else 0.0, loss)
+            _correlate(self, i, math.sqrt(wait), loss)
 
     def saved_as(self) -> str:
         return "lateness 1"
@@ -50,7 +50,7 @@ def _correlate(lateness: Lateness, i: int, wait: float, loss: float) -> None:
             sums[place] = kept * sums[place] + term
         # t² = n r², for a correlation of r.
         products = sums[_COUNT] * sums[_PRODUCTS] ** 2
-        lateness.telling[0] = products > constants.proof**2 * sums[_WAITS] * sums[_LOSSES]
+        lateness.telling[0] = products > constants.telling**2 * sums[_WAITS] * sums[_LOSSES]
 
 
 def lateness(dimension: int, constants: SamplingConstants) -> Lateness:

@@ -106,13 +106,20 @@ def each_seen(
     return _sampling(problem, proposer, _guard_for_each_seen(problem), explore)
 
 
+def _guarded_range(problem: Problem) -> Limits:
+    """The declared range, or else the one to which `SeenRange` maps the losses."""
+    if problem.limits.declared:
+        return problem.limits
+    return Limits.of(problem.actions, (0.0, 1.0), "linf")
+
+
 def _guard_for_each_seen(problem: Problem) -> InOrderGuard | None:
     from regretless.guards.seen_range import Rescalable, seen_range
 
     actions, declared = problem.actions, problem.limits.declared
     if actions.trips:  # each has its own actions, so there is no fixed one to compare with
         return None
-    limits = problem.limits if declared else Limits.of(actions, (0.0, 1.0), "linf")
+    limits = _guarded_range(problem)
     guard: Rescalable
     if isinstance(actions, Experts):
         from regretless.guards.exp3 import exp3_guard
@@ -130,6 +137,7 @@ def totals_seen(
 ) -> Recipe:
     """For when only an action's total is seen. The options are those of `each_seen`."""
     from regretless.guards.reserve import reserve_guard
+    from regretless.guards.seen_range import seen_range
     from regretless.policies import thompson
     from regretless.policies.models.linear import linear
 
@@ -142,7 +150,10 @@ def totals_seen(
     proposer = thompson.on_set(problem.actions, model, summed=True)
     if (reserve := _reserve(problem)) is None:
         return _sampling(problem, proposer, None, explore)
-    recipe = _sampling(problem, proposer, reserve_guard(reserve), explore)
+    declared = problem.limits.declared
+    inner = reserve_guard(reserve, proved=declared)
+    guard = inner if declared else seen_range(inner, problem.actions, summed=True)
+    recipe = _sampling(problem, proposer, guard, explore)
     return replace(recipe, exact_mean=reserve.recipe.exact_mean)
 
 
@@ -174,15 +185,16 @@ def _reserve(problem: Problem) -> "TunedLearner | None":
     """The first tuned learner that can play this set with a guarantee, if any."""
     from regretless.policies.combinatorial import exp2, ftpl, scrible
 
-    actions, limits = problem.actions, problem.limits
-    if not limits.declared or actions.least_loss == 0:
+    actions, limits, declared = problem.actions, _guarded_range(problem), problem.limits.declared
+    # With no bound to gain, a reserve must neither slow a round down nor blur its probabilities.
+    if actions.least_loss == 0 or (actions.dimension > _MOST_FOR_EXP2 and not declared):
         return None
     makers: list[Callable[..., TunedLearner]] = (
         [exp2.Exp2, scrible.Scrible] if actions.hull else [exp2.Exp2]
     )
     if actions.dimension > _MOST_FOR_EXP2 or isinstance(actions, Experts):
         makers.reverse()
-    for make in (*makers, ftpl.FTPL):
+    for make in [*makers, ftpl.FTPL] if declared else makers:
         with contextlib.suppress(InputError):
             return make(
                 actions,

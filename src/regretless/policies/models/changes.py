@@ -38,10 +38,6 @@ class ChangeTest(NamedTuple):
         self.rises[i], self.drops[i] = max(rise, 1.0), max(drop, 1.0)
         return 0
 
-    def test_regression(self, i: int, z: float, count: float) -> int:
-        """A regression's errors lean one way while it learns, so they count half."""
-        return self.test(i, 0.5 * z, count * count)
-
     def restart(self, i: int) -> None:
         self.rises[i] = self.drops[i] = 1.0
 

@@ -16,7 +16,6 @@ class SamplingConstants(NamedTuple):
     short: float = 40.0  # a short memory, in the same
     long: float = 2000.0  # a long memory, in all answers
     wild: float = 4.0  # standard deviations, past which an error is clipped
-    proof: float = 3.7  # the t statistic that shows load, or that waits say something of losses
     # Level.
     width: float = 3.0  # the choices' means differ by at least this many variances of an estimate
     reach: float = 1000.0  # ranges, past which a first gain is taken for a mistake
@@ -30,11 +29,13 @@ class SamplingConstants(NamedTuple):
     bet: float = 0.6  # the shift that it is quickest to find, in standard deviations
     doubt: float = 3.0  # losses that the other arms' means count for, once a favourite has changed
     # Load.
+    proof: float = 3.7  # the t statistic that shows load
     crowding: float = 5.0  # the price of an open decision, in slopes: it delays later ones too
     least_slope: float = 0.2  # a choice's, as a share of the pooled one
     upkeep: float = 0.4  # the share of the proof that keeps load priced, as balancing hides it
     fading: float = 2.0  # usual waits, in which an unanswered decision fades from the count
-    # Silence.
+    # Late answers, and silence.
+    telling: float = 3.7  # the t statistic that shows that waits say something of losses
     patience: float = 1.5  # times the longest recent streak with no answer, which is suspect
     inquiry: float = 2.0  # usual waits, for which many of a suspect's decisions go elsewhere
     missing: float = 0.3  # the share of its decisions that any choice may miss

@@ -97,9 +97,10 @@ def _observe(model: Independent, round: Round, seen: Floats) -> None:
         elif now - round.timing[1] > abs(model.changed_at[i]):  # or else it is from before a change
             levels.add(i, loss, math.sqrt(levels.noise(i)), now - round.timing[1])
     model.drift.choose_filter()
-    if now >= model.clock[1]:  # a fit takes O(d), so there is one in d rounds once it has settled
+    if now >= model.clock[1]:  # a fit takes O(d), so they become rarer as it settles
         levels.refit()
-        model.clock[1] = now + 1.0 + min(now // model.constants.brief, len(levels.counts))
+        brief = model.constants.brief
+        model.clock[1] = now + 1.0 + min(now // brief, len(levels.counts) + brief)
 
 
 @jit(inline=True)

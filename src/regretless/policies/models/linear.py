@@ -280,7 +280,8 @@ def _test_for_change(model: Linear, action: Ints, z: float) -> bool:
     changed = False
     for i in action:
         model.counts[i] += 1.0
-        change = model.changes.test_regression(i, z, model.counts[i])
+        # A regression's errors lean one way while it learns, so they count half.
+        change = model.changes.test(i, z / 2.0, model.counts[i] ** 2)
         if change:
             model.exploration.note_change(i, change, model.counts[i], model.rounds[0])
             model.counts[i], changed = 0.0, True
