@@ -84,7 +84,8 @@ def test_units_do_not_matter(name):
     runs = [
         rl.replay(rl.BanditAuto(actions, seed=0), table * c, history=True) for c in (1, 1e-9, 1e9)
     ]
-    assert (runs[0].history == runs[1].history).all() and (runs[0].history == runs[2].history).all()
+    for run in runs[1:]:  # the guard's own weights differ by rounding
+        assert run.history == pytest.approx(runs[0].history, abs=1e-12)
 
 
 def test_draws_match_the_stated_probabilities():

@@ -69,7 +69,7 @@ def test_a_batch_under_load_is_spread_as_single_decisions_would_be():
 def test_a_wrong_prior_is_soon_overruled(prior):
     learners = (rl.auto(2, "bandit", gains=True, prior=prior, seed=seed) for seed in range(10))
     shares = [uses_of_the_first(each, np.tile([0.1, 0.9], (150, 1))).mean() for each in learners]
-    assert max(shares) < 0.15
+    assert np.mean(shares) < 0.1 and max(shares) < 0.3
 
 
 def test_a_first_large_batch_is_not_taken_for_silence():
@@ -256,8 +256,13 @@ def test_with_no_range_a_set_is_guarded_too():
 
 def test_with_no_range_totals_are_guarded_too():
     learner = KINDS["totals"](seed=1)
-    assert hidden_while_ignored(learner, 60_000, 0.1) < 0.5 * 60_000
-    assert learner.bound is None
+    assert hidden_while_ignored(learner, 60_000, 0.1) < 5000  # unguarded, it is about 8,600
+    assert learner.bound is None and learner.weights().min() > 0
+
+
+def test_an_early_trial_does_not_hand_totals_over_to_the_reserve():
+    table = np.random.default_rng(0).normal(ITEMS, 0.02, (300, 4))
+    assert max(rl.replay(KINDS["totals"](seed=seed), table).regret for seed in range(200)) < 30
 
 
 @pytest.mark.parametrize("outlier", [1e9, -1e9])

@@ -102,11 +102,14 @@ class ReserveGuard(NamedTuple):
 
 
 def reserve_guard(reserve: TunedLearner, proved: bool = True) -> ReserveGuard:
-    """`SeenRange` holds one whose bound is not `proved`."""
+    """`SeenRange` holds one whose bound is not `proved`.
+
+    That one starts with some rounds counted, or an early trial alone could pass the limit.
+    """
     scales = Scales.of(reserve.limits)
     return ReserveGuard(
         behind=np.zeros(1),
-        rounds=np.zeros(1),
+        rounds=np.full(1, 0.0 if proved else _MARGIN / _LOOSE_SHARE),
         handed_over=np.zeros(1),
         reserve=reserve.recipe.policy,
         own=reserve.engine.as_kernel().coming,

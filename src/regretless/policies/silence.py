@@ -75,9 +75,11 @@ class Silence(NamedTuple):
         if round.repeats[0]:
             return
         self.rounds[1], suspect = self.rounds[0], False
+        # Until some answers have had their turn, those that came may be only the sales.
+        testing = self.longest[0] > 0.0 and self.totals[0] > self.constants.few
         for i in round.action[: round.size[0]]:
             self.streaks[i] += 1.0
-            if self.streaks[i] > _streak_limit(self) and self.longest[0] and not self.stalled_at[i]:
+            if testing and self.streaks[i] > _streak_limit(self) and not self.stalled_at[i]:
                 self.stalled_at[i] = self.rounds[0] + 1.0
             suspect |= self.is_suspect(i)
         self.suspected[0] += suspect
