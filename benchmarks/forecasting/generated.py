@@ -164,6 +164,14 @@ def rare_events(world: World) -> None:
     _announce(world, world.chance(world.rng.uniform(0.02, 0.08)) * 10 ** world.rng.uniform(1, 2.2))
 
 
+@family()
+def most_models_know(world: World) -> None:
+    """All but one foresee a few large events. At the first, they look as if they had broken."""
+    lifts = world.rng.uniform(15, 60) * (world.rng.permutation(world.times) < 5)
+    world.noise += lifts
+    world.errors[..., 1:] += lifts[:, None]
+
+
 @family(models=(3, 7))
 def knows_and_then_breaks(world: World) -> None:
     _announce(world, 30 * world.chance(0.05))
@@ -193,6 +201,13 @@ def breaks_for_good(world: World) -> None:
     forecasts, start = world.forecasts(), int(world.times * world.rng.uniform(0.2, 0.7))
     forecasts[:, start:, 0] = world.rng.integers(2) * forecasts[:, start, :1]
     world.use(world.outcomes(), forecasts)
+
+
+@family(models=(3, 8))
+def most_models_break(world: World) -> None:
+    """A feed that just over half of them share goes wrong for a while."""
+    start, most = int(world.times * world.rng.uniform(0.2, 0.7)), world.models // 2 + 1
+    world.errors[:, start : start + world.times // 4, :most] += world.rng.uniform(-100, 100)
 
 
 @family()

@@ -23,7 +23,9 @@ def _with(**constants: Any) -> Change:
 def _without(member: int) -> Change:
     def build(*given: Any) -> ensemble.Ensemble:
         proposer = _build(*given)
-        proposer.stack.ridges[member] = _NEVER  # which holds its weight at 0
+        stack = proposer.stack
+        stack.start[member], stack.ridges[member] = 0.0, _NEVER  # which holds its weight at 0
+        stack.weights[:] = stack.start[:] = stack.start / stack.start.sum()
         return proposer
 
     return build
@@ -31,18 +33,17 @@ def _without(member: int) -> Change:
 
 def _without_growth(*given: Any) -> ensemble.Ensemble:
     proposer = _build(*given)
-    return proposer._replace(
-        growth=proposer.growth._replace(constants=Constants(prior_rows=_NEVER))
-    )
+    return proposer._replace(growth=proposer.growth._replace(prior_rows=_NEVER))
 
 
 MECHANISMS: dict[str, Change] = {
     "clipping": _with(deviations=_NEVER, errors=_NEVER),
     "following outliers by their record": _with(credit=0.0),
     "the limit on how far they are followed": _with(reach=_NEVER),
-    "scaling down extreme rows": _with(extreme=_NEVER),
+    "less weight for outliers near the radius": _with(marginal=0.0),
+    "a start for outliers near the last outcome": _with(staying=0.0),
     "errors that grow with the horizon": _without_growth,
-    "skill": _with(power=0),
+    "skill": _with(power=0, square_power=0),
     "trimming": _with(trim=0.0),
     "the trimmed mean": _without(ensemble.TRIMMED),
     "pooled MLpol": _without(ensemble.POOLED),
@@ -50,7 +51,8 @@ MECHANISMS: dict[str, Change] = {
     "the quick descent": _without(ensemble.QUICK),
     "quick forgetting": _with(quick=0.0),
     "slow forgetting": _with(slow=0.0),
-    "half steps after a batch": _with(damping=1.0),
+    "forgetting the first batches": _with(recency=0.0),
+    "a start on all members": _with(first=1.0),
 }
 
 

@@ -14,6 +14,8 @@ _LOOSER = {
     "leader overshoots": 1.15,
     "biased majority": 1.15,
     "false alarms": 1.15,
+    "most models break": 1.15,
+    "most models know": 1.15,
     "level shifts": 1.15,
 }
 

@@ -49,7 +49,7 @@ def _accuracy(bench: Bench) -> None:
 
 def _corrections(bench: Bench) -> None:
     rmse = rl.combine(polls(), "five_thirty_eight", correct=True).rmse
-    bench.record("combine with correct, polls: RMSE", rmse, at_most=0.24)
+    bench.record("combine with correct, polls: RMSE", rmse, at_most=0.216)
     if not SHARED.is_dir():
         return
     rmse = rl.combine(SHARED / "data/electricity_load/load.csv", "load", correct=True).rmse

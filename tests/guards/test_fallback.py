@@ -58,8 +58,8 @@ def test_a_rule_that_is_always_wrong_would_break_the_bound(block, delay, loss):
     forecasts = np.random.default_rng(0).uniform(0, 0.5, (rows, 3)) + np.array([0, 0, 0.5])
     mix = rl.combine(forecasts, np.zeros(rows), loss=loss, block=block, delay=delay)
     unguarded = mix.experts["expert 3"].loss - min(score.loss for score in mix.experts.values())
-    assert mix.bound / 2 < mix.regret <= mix.bound < unguarded / 8
-    assert mix.bound < 4 * np.sqrt(rows * (block + delay))
+    assert mix.bound / 2 < mix.regret <= mix.bound < unguarded / 10
+    assert mix.bound < 3 * np.sqrt(rows * (block + delay))
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -24,8 +24,8 @@ def test_the_true_mean_of_rare_demand_beats_a_forecast_that_is_usually_right(sha
     usual = np.pad(demand[:, :-1], [(0, 0), (1, 0)]) * (rival == "naive")
     table = panel(demand, truth=rates, noisy=rates * rng.lognormal(0, 0.3, shape), usual=usual)
     mix = rl.combine(table, "y")
-    assert mix.loss < (1.05 if shape[1] < 10 else 1.025) * mix.experts["truth"].loss
-    assert mix.next_weights[2] < min(1 / 3 if shape[1] < 10 else 0.3, mix.next_weights[0])
+    assert mix.loss < 1.025 * mix.experts["truth"].loss
+    assert mix.next_weights[2] < min(0.3, mix.next_weights[0])
     assert shape[1] < 10 or mix.predictions.mean() == pytest.approx(demand.mean(), rel=0.2)
 
 
@@ -132,3 +132,29 @@ def test_far_worse_models_do_not_leap_back_after_a_run_of_luck():
     forecasts = outcomes[:, None] + np.c_[0.3 * rng.normal(size=90), np.tile([5, 6], (90, 1))]
     rows = np.r_[:20, 19:90]
     assert rl.combine(forecasts[rows], outcomes[rows]).weights[20:, 0].min() > 0.85
+
+
+@pytest.mark.parametrize("happens", [False, True])
+def test_when_most_models_jump_it_hedges_once_and_then_follows_the_side_that_was_right(happens):
+    rng, jump = np.random.default_rng(5), 200.0 * (np.arange(300) % 50 == 49)
+    forecasts = rng.normal(100, 1, (300, 3)) + np.outer(jump, [0, 1, 1])
+    outcomes = rng.normal(100, 1, 300) + happens * jump
+    found = rl.combine(forecasts, outcomes).predictions[jump > 0]
+    assert 190 < found[0] < 260
+    assert found[1:] == pytest.approx(outcomes[jump > 0][1:], abs=5)
+
+
+def test_a_model_that_alone_is_right_on_the_first_row_leads_on_the_second():
+    rng = np.random.default_rng(6)
+    models = dict(
+        zip("abcd", rng.normal([[[0]], [[9]], [[9]], [[9]]], 0.1, (4, 50, 2)), strict=True)
+    )
+    mix = rl.combine(panel(rng.normal(0, 0.1, (50, 2)), **models), "y")
+    assert mix.weights[1::2, 0].min() > 0.7
+
+
+def test_one_wild_outcome_does_not_switch_off_the_clipping():
+    rng = np.random.default_rng(7)
+    forecasts, outcomes = rng.normal(100, 1, (300, 2)), rng.normal(100, 1, 300)
+    outcomes[100], forecasts[150, 0] = 1e12, 1e4
+    assert rl.combine(forecasts, outcomes).predictions[150] == pytest.approx(100, abs=10)

@@ -174,3 +174,34 @@ def test_one_labelled_row(kind):
     found = mix.predict(kind({"naive": 3.0, "ets": 1.0, "gbm": 2.0}))
     assert found.predictions == mix.predict([[1.0, 2.0, 3.0]]).predictions
     assert isinstance(mix.notes, tuple)
+
+
+def ahead(cutoffs, horizons, walk, seed):
+    """Three models forecast 200 series by their last known level, with a little noise."""
+    rng, (at, cutoff, step) = np.random.default_rng(seed), np.indices((200, cutoffs, horizons))
+    y = rng.normal(size=(200, cutoffs + horizons))
+    y, level = (y.cumsum(axis=1), y.cumsum(axis=1)) if walk else (y, 0 * y)
+    models = {name: level[at, cutoff] + rng.normal(0, 0.1, at.shape) for name in MODELS}
+    keys = {"unique_id": at, "ds": cutoff + step + 1, "cutoff": cutoff}
+    columns = keys | models | {"y": y[at, cutoff + step + 1]}
+    return pl.DataFrame({name: own.ravel() for name, own in columns.items()})
+
+
+@pytest.mark.parametrize(("known", "walk"), [(1, True), (3, True), (3, False)])
+def test_intervals_beyond_the_backtests_horizons_grow_as_its_errors_did(known, walk):
+    table, step = ahead(30, 24, walk, seed=known), pl.col("ds") - pl.col("cutoff")
+    backtest, future = table.filter(step <= known, pl.col("ds") <= 29), table.filter(cutoff=29)
+    mix = rl.combine(backtest, "y", interval=0.9)
+    found, far = mix.predict(future.drop("y", "cutoff")), (future["ds"] > 29 + 12).to_numpy()
+    y = future["y"].to_numpy()
+    assert 0.85 < np.mean(((found.lower <= y) & (y <= found.upper))[far]) < 0.96
+    assert f"learnt from is {known}" in str(found)
+    same(mix.predict(future.drop("y").reverse()), found, slice(None, None, -1))
+
+
+def test_horizons_that_have_no_outcome_yet_get_wider_intervals_in_one_table_too():
+    table, step = ahead(30, 12, True, seed=0), pl.col("ds") - pl.col("cutoff")
+    table = table.filter((step <= 2) | (pl.col("cutoff") == 29))
+    mix, far = rl.combine(table, "y", interval=0.9), table.select(step > 6).to_numpy().ravel()
+    y = table["y"].to_numpy()
+    assert 0.85 < np.mean(((mix.lower <= y) & (y <= mix.upper))[far]) < 0.96

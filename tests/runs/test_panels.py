@@ -74,7 +74,7 @@ def test_a_new_series_starts_from_the_pool_at_each_horizon():
     frame = backtest(series=30).filter((pl.col("unique_id") > "s009") | (pl.col("cutoff") == 13))
     first = rl.combine(frame, "y").to_frame().filter(pl.col("unique_id") <= "s009")
     by_horizon = first.group_by("ds").agg(pl.col("weight_near", "weight_far").mean()).sort("ds")
-    assert by_horizon["weight_near"][0] > 2 / 3 and by_horizon["weight_far"][1:].min() > 2 / 3
+    assert by_horizon["weight_near"][0] > 0.9 and by_horizon["weight_far"][1:].min() > 0.9
 
 
 def test_a_series_departs_from_the_pool_as_its_evidence_grows():

@@ -9,9 +9,8 @@ Rows on which the safe forecast is itself unusual have accounts of their own. So
 a little behind on ordinary rows can still keep a broken forecast out.
 """
 
-import copy
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -28,6 +27,7 @@ _DEVIATIONS = 3.0  # a deficit that noise seldom gives
 _WITHHELD, _SAFE, _KIND = range(3)  # the notes
 # A batch's tally: its rows that got the proposal, their sum of g², and its other rows.
 _FOLLOWED, _SQUARES, _OTHERS = range(3)
+_Part = TypeVar("_Part", "SafeForecaster", "FallbackGuard")
 
 
 @kernel
@@ -161,8 +161,7 @@ class FallbackGuard(NamedTuple):
 
     def guarantee(self, history: History) -> Guarantee:
         """Neither delay, nor expiry, nor a missing or added expert is a condition of the proof."""
-        # A copy, in which the batch under way can end. A user's own loss is not copied.
-        ended = copy.deepcopy(self, {id(self.loss): self.loss})
+        ended = _copied(self)._replace(safe=_copied(self.safe))  # so the batch under way can end
         call(_publish, ended)
         margins = _DEVIATIONS * np.sqrt(np.abs(ended.variances)) + ended.overshoots
         basis = "The default's bound is proved, under any delays, and covers the rows so far."
@@ -177,6 +176,10 @@ class FallbackGuard(NamedTuple):
 
     def admit(self, old: "FallbackGuard") -> None:
         """A newcomer has no regret yet, which is what zeros mean."""
+
+
+def _copied(part: _Part) -> _Part:
+    return part._make(field.copy() if isinstance(field, np.ndarray) else field for field in part)
 
 
 def _publish(guard: FallbackGuard) -> None:

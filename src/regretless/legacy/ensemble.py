@@ -57,7 +57,7 @@ def _series(new: Ensemble, learnt: dict[str, Floats]) -> None:
 
 def _ratios(new: Ensemble, ratios: Floats) -> Floats:
     """The ratios of losses that give the weights which these ratios of errors gave."""
-    return np.power(ratios, _POWER / new.constants.power * (2 if new.skill.squared else 1))
+    return np.power(ratios, _POWER / new.skill.power)
 
 
 def _own_sums(new: Ensemble, sums: Floats) -> Floats:
@@ -71,7 +71,6 @@ def _stack(stack: Stack, learnt: dict[str, Floats]) -> None:
     firmness = np.reshape(learnt["stack.gram"], (-1, len(weights))).trace() / len(weights)
     start = stack.weights.copy()
     stack.weights[:] = np.bincount(_HEIRS[: len(weights)], weights, members)
-    stack.fitted[:], stack.rows[:] = stack.weights, learnt["stack.rows"]
     stack.gram[:members] = firmness * np.eye(members)
     stack.gram[members] = firmness * stack.weights + stack.ridges * (stack.weights - start)
 

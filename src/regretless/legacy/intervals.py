@@ -9,6 +9,7 @@ from regretless.legacy.old_state import OldState
 from regretless.policies.forecasts.intervals.scale import ROWS, SCALE_NUMBERS, SPREAD
 from regretless.policies.forecasts.intervals.with_interval import (
     CENTRE,
+    CONSTANTS,
     NOTES,
     POINT,
     WithInterval,
@@ -31,7 +32,7 @@ def start_intervals(policy: WithInterval, old: OldState) -> None:
         policy.scale.pool[2] = np.median(errors[both] / spreads[both])
         policy.scale.pool[:2] = rows[both].sum() * np.array([1.0, 1 / policy.scale.pool[2]])
     if known := numbers[:, 0, ROWS].sum():
-        multiples, constants = np.exp(learnt["logs"]), policy.constants
+        multiples, constants = np.exp(learnt["logs"]), CONSTANTS
         worth = constants.shape_rows + min(known, 1 / constants.slow)
         policy.multiples.errors.start(worth, *multiples / policy.multiples.ends[1])
         policy.multiples.ends[:], policy.informed[:] = multiples * [-1, 1], 1

@@ -68,12 +68,19 @@ class Polynomial(NamedTuple):
         normalise(out)
 
     def absorb(self, regrets: Floats) -> None:
+        self.add(regrets)
+        self.settle()
+
+    def add(self, regrets: Floats) -> None:
+        """The weights stay as they are until `settle`. The bound needs that after every round."""
         self.peak[0] = self.margin.peak(regrets, self.peak[0])
-        peak, rises = self.peak[0] + _TINY, self.rises
         for k in range(len(regrets)):
             self.regrets[k] += regrets[k]
             self.squares[k] += regrets[k] * regrets[k]
-        for k in range(len(regrets)):
+
+    def settle(self) -> None:
+        peak, rises = self.peak[0] + _TINY, self.rises
+        for k in range(len(rises)):
             scale, before, prior = self.squares[k] + peak, self.leads[k], self.prior[k]
             after, rate = max(self.regrets[k] - self.margin.of(k, scale), 0.0), prior / scale
             rises[k] = min((after * after - before * before) * max(rate, self.rates[k]), prior)

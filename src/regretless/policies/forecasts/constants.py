@@ -1,33 +1,36 @@
 """The numbers that tune the default of `combine`. None has a unit.
 
-`python -m benchmarks ablation` shows what each mechanism earns, by changing these.
+`python -m benchmarks ablation` shows what each mechanism earns, by changing these. Each kernel
+copies only those that it uses, as every field is looked over whenever a combiner is built.
 """
 
 from typing import NamedTuple
 
-from regretless.base.jit import kernel
 
-
-@kernel
 class Constants(NamedTuple):
     # Outliers. A row's radius is the larger of the first two.
     deviations: float = 4.0  # in median absolute deviations of its forecasts
     errors: float = 5.0  # in typical errors of its series
     credit: float = 1.25  # outliers are followed this many times as far as their record says
-    reach: float = 1.5  # they may go this many times as far as one that was right
-    extreme: float = 20.0  # in typical errors: a row with larger errors is scaled down to this
+    reach: float = 1.25  # they may go this many times as far as one that was right
+    doubt: float = 0.25  # in far outliers: how firmly a record starts
+    marginal: float = 2.0  # a higher power makes outliers near the radius count for less
+    staying: float = 1.0  # the share of their weight that outliers near the last outcome start with
 
     # Forgetting, as the share that is lost at each step.
-    quick: float = 0.05  # by skill, records, typical errors and the quick descent
-    slow: float = 0.005  # by the mix of the members, and by the errors' growth with the lead time
+    quick: float = 0.05  # by skill, records and the quick descent
+    typical: float = 0.02  # by a series' typical errors
+    slow: float = 0.005  # by their growth with the lead time, and by the members' mix
 
     # The members.
-    prior_rows: float = 5.0  # how firmly a ratio starts at 1, or at the pool's
-    power: int = 3  # a model's skill is its relative error to minus this power
+    prior_rows: float = 3.0  # how firmly a ratio starts at 1, or at the pool's
+    power: int = 3  # a model's skill is its relative loss to minus this power
+    square_power: int = 1  # that for a quadratic loss, whose ratios are wider and noisier
     trim: float = 0.25  # the share of the weight that a trimmed mean drops at either end
     step: float = 0.5  # of the slow descent
 
     # Their mix.
-    ridge: float = 0.2  # in rows: its pull towards the first member
+    ridge: float = 2.0  # in rows: its pull towards its start
     least_error: float = 0.5  # in typical errors: a loss's curvature is measured no closer in
-    damping: float = 0.5  # how far it moves to the new fit after a batch of several rows
+    first: float = 0.4  # of the starting weight goes to the first member, and the rest to all alike
+    recency: float = 1.0  # batch b, of n rows, counts about as b^(recency x log2(1 + n))

@@ -29,8 +29,8 @@ _RAW, _MEAN, _FITTED, _NOTES = range(_REGRESSORS, _REGRESSORS + 4)  # a ticket h
 _QUICK_GAIN, _SLOW_GAIN, _SIZE_GAIN = 0.2, 0.03, 0.05
 _OUTLIER = 20.0  # in typical errors: the limit on an error or a regressor
 _MEMORY = 0.998  # kept at each publication
-_RIDGE, _WEIGHT_RIDGE = 5.0, 2.0  # in rows: the pull towards 0 on the slopes, and on their weight
-_DEVIATIONS = 1.5  # that weight is its estimate less this many standard errors
+_RIDGE, _WEIGHT_RIDGE = 10.0, 2.0  # in rows: the pull towards 0 on the slopes, and on their weight
+_DEVIATIONS = 1.25  # that weight is its estimate less this many standard errors
 
 
 @kernel
@@ -90,15 +90,17 @@ class Corrected(NamedTuple):
         earlier = numbers[_LEFT]
         numbers[_LEFT] += gain * (abs(error - notes[_FITTED]) - earlier)
 
-        # A unit that includes this row's error shrinks the large ones, which biases the fit. So it
-        # does so only while the earlier rows are too few to give one.
-        unit, h = numbers[_LEFT] if gain > _SIZE_GAIN else earlier, round.lead[0]
+        # A unit that includes this row's error shrinks the large ones, which steadies the slopes.
+        unit, h = numbers[_LEFT], round.lead[0]
         slope, curvature = _quadratic(self.loss, fitted, outcome, 0.0, unit)
         for i in range(_REGRESSORS):
             self.work[i] = in_units(notes[i], unit)
         moved = in_units(notes[_FITTED], unit)
         _add_row(self.grams[h], self.work, curvature * moved - slope, curvature)
-        used = self.weights[h] * notes[_FITTED]
+
+        # It also biases them, so their weight is judged in the earlier unit, once there is one.
+        unit = unit if gain > _SIZE_GAIN else earlier
+        used, moved = self.weights[h] * notes[_FITTED], in_units(notes[_FITTED], unit)
         slope, curvature = _quadratic(self.loss, raw + used, outcome, 0.0, unit)
         self.work[0] = moved
         self.noise[h, 0] += slope * moved

@@ -14,14 +14,15 @@ class Growth(NamedTuple):
     errors: State  # (H,) the sum of a lead's errors, each over its series' typical one
     rows: State  # (H,)
     factors: State  # (H,) a lead's mean error over that of all leads, as published
-    constants: Constants
+    memory: float
+    prior_rows: float
 
     def add(self, lead: int, error: float, weight: float) -> None:
         self.errors[lead] += weight * error
         self.rows[lead] += weight
 
     def publish(self) -> None:
-        memory, prior, errors, rows = 1.0 - self.constants.slow, self.constants.prior_rows, 0.0, 0.0
+        memory, prior, errors, rows = self.memory, self.prior_rows, 0.0, 0.0
         for h in range(len(self.rows)):
             self.errors[h] *= memory
             self.rows[h] *= memory
@@ -32,4 +33,5 @@ class Growth(NamedTuple):
 
 
 def growth(leads: int, constants: Constants) -> Growth:
-    return Growth(np.zeros(leads), np.zeros(leads), np.ones(leads), constants)
+    state = np.zeros(leads), np.zeros(leads), np.ones(leads)
+    return Growth(*state, 1 - constants.slow, constants.prior_rows)

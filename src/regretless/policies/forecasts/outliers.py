@@ -10,6 +10,7 @@ import numpy as np
 
 from regretless.base.arrays import Floats, State
 from regretless.base.jit import kernel
+from regretless.base.numerics import total
 from regretless.games.forecast_losses import Loss, loss_of_error
 from regretless.games.round import ForecastRound
 from regretless.games.ties import difference
@@ -17,22 +18,31 @@ from regretless.policies.forecasts.constants import Constants
 from regretless.policies.forecasts.ranking import give
 
 _LEAST_TRUST = 1e-12
+_MOST_GAIN = 20.0  # in size, as a lopsided loss has no limit of its own
 _COUNT, _GAIN, _REACH = range(3)
 
 
 @kernel
 class Outliers(NamedTuple):
-    """A model's record is the recent mean of its outliers' gains, which starts with one gain of 0.
+    """A model's record is the recent mean of its outliers' gains, which starts at 0.
 
     A gain is the loss that the outlier would have saved, over that of an error as large as its
     distance: 1 if the outcome was the outlier, and -1 if it was the mix. A model's reach is the
     greatest distance, in radii, at which an outlier of its own has gained.
+
+    An outlier that is n radii out counts as (1 - 1/n)^marginal of one. Those just past the radius
+    are mostly noise, or a sign that the radius lags, and say little of the far ones.
     """
 
     records: State  # (3, K) the count of outliers, the sum of their gains and the reach: published
     batch: State  # (3, K) the same, of the rows learnt since then
     pending: State  # (1,) int64: 1 if the batch holds an outlier
-    constants: Constants
+    credit: float  # this and the next four are those of `Constants`
+    reach: float
+    doubt: float
+    staying: float
+    marginal: float
+    memory: float
     clipped: Floats  # (K,) the row's forecasts, as `clip` left them
     trust: Floats  # (K,) the availability that `clip` left to each
     follow: Floats  # (K,)
@@ -68,15 +78,28 @@ class Outliers(NamedTuple):
         give(round, lower, 0.5 * moved)
         give(round, upper, 0.5 * moved)
 
-    def let_in(self, round: ForecastRound, centre: float, radius: float) -> None:
-        """Move the prediction towards the outliers, by the share that the best of them deserves."""
-        records, share, mass, pulled = self.records, 0.0, 0.0, 0.0
+    def let_in(
+        self, round: ForecastRound, centre: float, radius: float, last: float, by_skill: Floats
+    ) -> None:
+        """Move the prediction towards the outliers, by the share that the best of them deserves.
+
+        Outliers that stay near the `last` outcome may be the only models that have not broken. So
+        their record starts at their share of the weights `by_skill`, and they need no reach.
+        """
+        records, staying, share, mass, pulled = self.records, 0.0, 0.0, 0.0, 0.0
+        near = min(radius, abs(centre - last))
+        for k in range(len(self.follow)):
+            if self.is_outlier(round, k) and abs(round.forecasts[k] - last) < near:
+                staying += by_skill[k]
+        start = self.doubt * self.staying * staying / total(by_skill)
         for k in range(len(self.follow)):
             self.follow[k] = 0.0
-            if records[_GAIN, k] > 0.0 and self.is_outlier(round, k):
-                record = min(self.constants.credit * records[_GAIN, k] / records[_COUNT, k], 1.0)
-                reach = self.constants.reach * records[_REACH, k] * radius
-                kept = min(reach / abs(round.forecasts[k] - centre), 1.0)
+            if self.is_outlier(round, k):
+                distance, gain = abs(round.forecasts[k] - centre), records[_GAIN, k]
+                kept = min(self.reach * records[_REACH, k] * radius / distance, 1.0)
+                if abs(round.forecasts[k] - last) < near:
+                    gain, kept = gain + start * (1.0 - radius / distance), 1.0
+                record = min(max(self.credit * gain / records[_COUNT, k], 0.0), 1.0)
                 self.follow[k] = round.available[k] * record * kept * kept
                 share, mass = max(share, self.follow[k]), mass + self.follow[k]
                 pulled += self.follow[k] * round.forecasts[k]
@@ -98,15 +121,17 @@ class Outliers(NamedTuple):
         share: float,
     ) -> bool:
         """Add the row's outliers to the records. Returns whether one of them beat the mix."""
-        offset, limit, beaten = round.quantile_offset[0], self.constants.extreme, False
+        offset, beaten = round.quantile_offset[0], False
         paid = loss.value(mixed, outcome, offset)
         for k in range(len(self.clipped)):
             if self.is_outlier(round, k):
-                forecast, weight = round.forecasts[k], share * round.available[k]
+                forecast = round.forecasts[k]
+                beyond = 1.0 - radius / abs(forecast - centre)
+                weight = share * round.available[k] * beyond**self.marginal
                 saved = difference(paid, loss.value(forecast, outcome, offset))
                 at_stake = max(loss_of_error(loss, forecast - mixed, outcome, offset), 1e-290)
                 self.batch[_COUNT, k] += weight
-                self.batch[_GAIN, k] += weight * saved / max(at_stake, abs(saved) / limit)
+                self.batch[_GAIN, k] += weight * saved / max(at_stake, abs(saved) / _MOST_GAIN)
                 if saved > 0.0:
                     distance = min(abs(outcome - centre), abs(forecast - centre))
                     self.batch[_REACH, k] = max(self.batch[_REACH, k], distance / radius)
@@ -118,8 +143,8 @@ class Outliers(NamedTuple):
         records, batch = self.records, self.batch
         if self.pending[0]:
             for k in range(len(self.clipped)):
-                if batch[_COUNT, k] > 0.0:
-                    kept = (1.0 - self.constants.quick) ** batch[_COUNT, k]
+                if batch[_COUNT, k] + batch[_REACH, k] > 0.0:
+                    kept = self.memory ** batch[_COUNT, k]
                     records[_COUNT, k] = kept * records[_COUNT, k] + batch[_COUNT, k]
                     records[_GAIN, k] = kept * records[_GAIN, k] + batch[_GAIN, k]
                     records[_REACH, k] = max(records[_REACH, k], batch[_REACH, k])
@@ -129,5 +154,7 @@ class Outliers(NamedTuple):
 
 def outliers(experts: int, constants: Constants) -> Outliers:
     records, batch = np.zeros((2, 3, experts))
-    records[_COUNT] = 1.0
-    return Outliers(records, batch, np.zeros(1, np.int64), constants, *np.zeros((3, experts)))
+    records[_COUNT] = constants.doubt
+    following = constants.credit, constants.reach, constants.doubt, constants.staying
+    tuned = *following, constants.marginal, 1 - constants.quick
+    return Outliers(records, batch, np.zeros(1, np.int64), *tuned, *np.zeros((3, experts)))

@@ -4,7 +4,6 @@ A model's ratio is its sum of losses over the sum of the rows' mean losses. The 
 or at one lead time, starts at that of the whole pool, and departs from it as its own rows add up.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -25,19 +24,18 @@ class Skill(NamedTuple):
     pooled: State  # (K,) the pool's ratios, as published
     factors: State  # (H, K) each lead's ratio over the pool's, as published
     squared: bool  # whether the loss grows as the square of the error
-    constants: Constants
+    power: int  # of the inverse relative loss
+    prior_rows: float
+    memory: float
     work: Floats  # (K,)
 
     def weigh(self, series: Floats, lead: int, weights: Floats) -> None:
-        """Multiply the weights by a power of the inverse relative errors."""
-        rows, inverses = self.constants.prior_rows, self.work
+        """Multiply the weights by a power of the inverse relative losses."""
+        rows, inverses = self.prior_rows, self.work
         for k in range(len(weights)):
             own = (series[OWN, k] + rows * self.pooled[k]) * self.factors[lead, k]
             inverses[k] = (series[OTHERS, k] + rows) / own
-        if self.squared:
-            for k in range(len(weights)):
-                inverses[k] = math.sqrt(inverses[k])
-        for _ in range(self.constants.power):
+        for _ in range(self.power):
             for k in range(len(weights)):
                 weights[k] *= inverses[k]
 
@@ -68,7 +66,7 @@ class Skill(NamedTuple):
 
     def publish(self) -> None:
         sums, pooled, others = self.sums, self.pooled, self.work
-        rows, memory = self.constants.prior_rows, 1.0 - self.constants.quick
+        rows, memory = self.prior_rows, self.memory
         for k in range(len(pooled)):
             pooled[k] = others[k] = rows
         for h in range(len(sums)):
@@ -87,4 +85,6 @@ class Skill(NamedTuple):
 
 def skill(experts: int, leads: int, squared: bool, constants: Constants) -> Skill:
     state = np.zeros((leads, 2, experts)), np.ones(experts), np.ones((leads, experts))
-    return Skill(*state, squared, constants, np.zeros(experts))
+    power = constants.square_power if squared else constants.power
+    tuned = power, constants.prior_rows, 1 - constants.quick
+    return Skill(*state, squared, *tuned, np.zeros(experts))

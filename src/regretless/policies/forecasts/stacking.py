@@ -4,6 +4,7 @@ The models only add up, so the order of the rows between two publications does n
 outcomes that come late or by the thousand cannot make the weights swing.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,15 +25,16 @@ def in_units(value: float, unit: float) -> float:
 
 @kernel
 class Stack(NamedTuple):
-    """Convex weights on the members, which start on the first."""
+    """Convex weights on the members, pulled towards their `start`."""
 
     gram: State  # (M + 1, M) the matrix of the normal equations, and then their right side
-    fitted: State  # (M,)
     weights: State  # (M,) as published
-    rows: State  # (1,) int64: added since then
+    rows: State  # (1,) added since then
     members: int  # how many may have weight
+    start: Floats  # (M,)
     ridges: Floats  # (M,) in rows: the pull of each weight towards its start
-    constants: Constants
+    memory: float  # the most that a publication keeps
+    recency: float
     work: Floats  # (M,)
 
     def add(self, members: Floats, mixed: float, unit: float, slope: float, curve: float) -> None:
@@ -44,27 +46,25 @@ class Stack(NamedTuple):
             weighted = curve * gaps[i]
             for j in range(_ROOM):
                 gram[i, j] += weighted * gaps[j]
-        self.rows[0] += 1
+        self.rows[0] += 1.0
 
-    def publish(self) -> None:
+    def publish(self, batches: int) -> None:
+        """The members learn too, so their first batches say little of how good they are now."""
+        self.refit()
+        recency = self.recency * (math.log2(1.0 + self.rows[0]) if self.rows[0] > 1.0 else 1.0)
+        memory, self.rows[0] = min(batches / (batches + recency), self.memory), 0.0
         for i in range(_ROOM + 1):
             for j in range(_ROOM):
-                self.gram[i, j] *= 1.0 - self.constants.slow
-        self.refit()
-        # The rows of a batch share their shocks, so they say less than their number suggests.
-        step = self.constants.damping if self.rows[0] > 1 else 1.0
-        for m in range(_ROOM):
-            self.weights[m] += step * (self.fitted[m] - self.weights[m])
-        self.rows[0] = 0
+                self.gram[i, j] *= memory
 
     def refit(self) -> None:
         """Go once through the pairs of members, and share out each pair's weight in the best way.
 
         They come in a fixed order, as choosing among them would let rounding decide ties.
         """
-        gram, fitted, ridges, slopes = self.gram, self.fitted, self.ridges, self.work
+        gram, fitted, ridges, slopes = self.gram, self.weights, self.ridges, self.work
         for i in range(_ROOM):
-            slope = ridges[i] * (fitted[i] - (i == 0)) - gram[_ROOM, i]
+            slope = ridges[i] * (fitted[i] - self.start[i]) - gram[_ROOM, i]
             for j in range(_ROOM):
                 slope += gram[i, j] * fitted[j]
             slopes[i] = slope
@@ -83,6 +83,17 @@ class Stack(NamedTuple):
 
 
 def stack(members: int, constants: Constants) -> Stack:
-    gram, start = np.zeros((_ROOM + 1, _ROOM)), np.eye(1, _ROOM)[0]
-    state = gram, start, start.copy(), np.zeros(1, np.int64)
-    return Stack(*state, members, np.full(_ROOM, constants.ridge), constants, np.zeros(_ROOM))
+    gram, weights, work = np.zeros((_ROOM + 1, _ROOM)), np.zeros(_ROOM), np.zeros(_ROOM)
+    weights[:members], ridges = (1 - constants.first) / members, np.full(_ROOM, constants.ridge)
+    weights[0] += constants.first
+    return Stack(
+        gram,
+        weights,
+        np.zeros(1),
+        members,
+        weights.copy(),
+        ridges,
+        1 - constants.slow,
+        constants.recency,
+        work,
+    )

@@ -1,7 +1,8 @@
 """Issue new rows after all that a run has learnt, and leave its combiner as it was."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from regretless.base.arrays import Ints
 from regretless.base.errors import InputError
 from regretless.files.key import ranked
 from regretless.files.names import some
+from regretless.policies.forecasts.intervals.beyond import stretches
+from regretless.policies.forecasts.intervals.scale import ErrorScale
+from regretless.policies.forecasts.intervals.with_interval import WithInterval
 from regretless.runs.forecasting import playing
 from regretless.runs.forecasting.forecast_table import ForecastTable
 from regretless.runs.forecasting.future import Future
@@ -18,27 +22,60 @@ from regretless.runs.forecasting.timeline import Moments, Timing, moments_of, ti
 from regretless.shell.forecast_engine import MOST_LEADS
 from regretless.shell.forecast_player import Schedule
 
+_NONE = np.zeros(1, np.int64)
 _NEVER = np.iinfo(np.int64).min
 _LEADING_ZEROS = re.compile(r"(?:^|(?<= / ))0+(?=\d+(?: / |$))")
 
 
+class _Leads(NamedTuple):
+    """The lead times of the new rows, among those that the combiner knows."""
+
+    nearest: Ints  # for each row, the combiner's number for the nearest known one
+    beyond: Ints = _NONE  # for each row, its steps past the longest
+    known: Ints = _NONE  # rising
+    numbers: Ints = _NONE  # the combiner's, for those
+
+
 def predicted(run: Record, data: ForecastTable) -> Future:
     combiner, engine, timed = run.combiner, run.combiner.engine, _timed(run, data)
-    order, notes = timed.order, [*data.table.notes]
-    # Round 0 publishes nothing, so the rows are issued in round 1.
-    schedule = Schedule(order, np.array([0, 0, len(order)]), order[:0], np.zeros(3, np.int64))
+    notes = [*data.table.notes]
     with engine.lock, engine.transaction(closing=()) as trial:
         if new := engine.series.unknown(filter(None, timed.series_names)):
             notes.append(f"New series start from what all series have shown: {some(new)}.")
         if run.ending.learn_rest is not None:
             run.ending.learn_rest()
-        leads = _lead_numbers(run, timed)
-        rows = playing.rows_for(combiner, timed, 1, with_weights=True)._replace(leads=leads)
-        engine.runner(rows, data.table)(schedule, range(2))
+        leads = _leads_of(run, timed)
+        rows = playing.rows_for(combiner, timed, 1, with_weights=True)._replace(leads=leads.nearest)
+        play = engine.runner(rows, data.table)
+
+        def issue(order: Ints) -> None:
+            """Round 0 publishes nothing, so the rows are issued in round 1."""
+            starts = np.array([0, 0, len(order)])
+            play(Schedule(order, starts, order[:0], np.zeros(3, np.int64)), range(2))
+
+        issue(timed.order)
+        if isinstance(policy := engine.player.policy, WithInterval) and leads.beyond.any():
+            _widen(policy.scale, leads, issue)
+            notes.append(
+                f"The longest horizon that was learnt from is {leads.known[-1]}. Later intervals "
+                "assume that the errors go on growing as they did up to there."
+            )
         trial.rewind()
     sources, ends = playing.uncrossed(timed, rows.predictions), rows.intervals
     predictions, weights = rows.predictions[sources], rows.weights[sources]
     return Future(run.name, timed, predictions, ends if combiner.interval else None, weights, notes)
+
+
+def _widen(scale: ErrorScale, leads: _Leads, issue: Callable[[Ints], None]) -> None:
+    """Issue again the rows beyond the longest lead time, each with a larger factor for that one."""
+    far = np.flatnonzero(leads.beyond)
+    far = far[np.argsort(leads.beyond[far])]
+    steps, starts = np.unique(leads.beyond[far], return_index=True)
+    longest, sums = leads.numbers[-1], scale.leads[leads.numbers]
+    factors = scale.factors[longest] * stretches(sums, leads.known, leads.known[-1] + steps)
+    for factor, own in zip(factors, np.split(far, starts[1:]), strict=True):
+        scale.factors[longest] = factor
+        issue(own)
 
 
 def _timed(run: Record, data: ForecastTable) -> TimedTable:
@@ -62,14 +99,14 @@ def _as_learnt(names: Sequence[str], learnt: Iterable[str]) -> tuple[str, ...]:
     return tuple(n if n in known else absent.pop(_LEADING_ZEROS.sub("", n), n) for n in names)
 
 
-def _lead_numbers(run: Record, timed: TimedTable) -> Ints:
-    """The combiner's number for each row's lead time, or for the nearest that it has seen."""
+def _leads_of(run: Record, timed: TimedTable) -> _Leads:
     engine, timing = run.combiner.engine, run.timed.timing
     if engine.rule.block > 1:
-        return np.minimum(_places_in_blocks(run, timed), min(engine.rule.block, MOST_LEADS) - 1)
+        last = min(engine.rule.block, MOST_LEADS) - 1
+        return _Leads(np.minimum(_places_in_blocks(run, timed), last))
     names = sorted((name for name in engine.leads.names if name.lstrip("-").isdigit()), key=int)
     if not names:
-        return np.zeros(1, np.int64)
+        return _Leads(_NONE)
     seen = np.array([*map(int, names)])
     if timed.data.table.keys.times is None:
         leads = seen[0] + np.arange(len(timed.data))
@@ -80,7 +117,10 @@ def _lead_numbers(run: Record, timed: TimedTable) -> Ints:
     else:
         leads = _places_in_blocks(run, timed)
     nearest = np.searchsorted((seen[1:] + seen[:-1]) / 2, leads, "right")
-    return np.minimum(engine.leads.all_of(names), MOST_LEADS - 1)[nearest]
+    numbers = np.minimum(engine.leads.all_of(names), MOST_LEADS - 1)
+    if timing.issued is None:  # then the leads are places in a day or a week
+        return _Leads(numbers[nearest])
+    return _Leads(numbers[nearest], np.maximum(leads - seen[-1], 0), seen, numbers)
 
 
 def _leads(moments: Moments, timing: Timing) -> Ints:

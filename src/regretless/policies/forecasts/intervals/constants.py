@@ -2,16 +2,14 @@
 
 from typing import NamedTuple
 
-from regretless.base.jit import kernel
 
-
-@kernel
 class IntervalConstants(NamedTuple):
     """A number of `rows` says how much evidence an estimate's starting value is worth."""
 
     quick: float = 0.2  # the gain of a series' recent error, and of its bias
     slow: float = 0.005  # that of its usual error, and what the pool forgets at a publication
-    outlier: float = 8.0  # an error counts as at most this many scales
+    outlier: float = 25.0  # an error counts as at most this many scales, as a rare sale may be
+    in_unit: float = 0.125  # the share of a series' own error in its unit, within the pool
     by_quick: float = 0.15  # the starting weight of the recent error in a row's scale
     by_spread: float = 0.25  # that of the models' disagreement
     by_pool: float = 0.15  # that of the pool's guess. The usual error has the rest.
@@ -28,6 +26,6 @@ class IntervalConstants(NamedTuple):
     batch: float = (
         0.5  # n errors that become known at once share their shocks, and count as n^batch
     )
-    pause: int = 8  # the weights and the quantiles are slow to find, and wait for this many rows
+    pause: int = 16  # the weights and the quantiles are slow to find, and wait for this many rows
     least_weight: float = 0.1  # of a model's own interval if its forecast has none, times K
     power: float = 20.0  # of the likelihood of a row, in the weight of a model's own intervals

@@ -1,5 +1,6 @@
 """The distribution of past scaled errors, in which older ones count less."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -77,15 +78,21 @@ class Histogram(NamedTuple):
             raise InputError("the bins of past errors do not fit")
         checks.real("the weight of past errors", float(self.sums[1]))
 
-    def start(self, rows: float, below: float = 1.0, above: float = 1.0) -> None:
+    def start(self, rows: float, below: float, above: float) -> None:
         """As if it had seen this many logistic errors, of these mean sizes on either side."""
-        ratios = np.linspace(-_LAST_EDGE, _LAST_EDGE, _BINS + 1)
-        edges = 2 * ratios / (1 - np.abs(ratios)) / np.where(ratios < 0, below, above)
-        level: Floats = rows * np.diff(np.tanh(_LOGISTIC_RATE * edges / 2)) / 2
-        while len(level) > 1:
-            self.sums[len(level) : 2 * len(level)] = level
-            level = level[::2] + level[1::2]
-        self.sums[1], self.weight[0] = level[0], 1.0
+        self.sums[:], self.weight[0] = rows * _logistic_sums(below, above), 1.0
+
+
+@functools.lru_cache(1)
+def _logistic_sums(below: float, above: float) -> Floats:
+    """The tree of one logistic error."""
+    sums, ratios = np.zeros(2 * _BINS), np.linspace(-_LAST_EDGE, _LAST_EDGE, _BINS + 1)
+    edges = 2 * ratios / (1 - np.abs(ratios)) / np.where(ratios < 0, below, above)
+    level: Floats = np.diff(np.tanh(_LOGISTIC_RATE * edges / 2)) / 2
+    while len(level):
+        sums[len(level) : 2 * len(level)] = level
+        level = level[:-1:2] + level[1::2]
+    return sums
 
 
 @jit(inline=True)
@@ -109,6 +116,4 @@ def logistic_end(tail: float) -> float:
 
 def histogram(rows: float, memory: float) -> Histogram:
     counts = np.zeros(_BINS, np.int64), np.zeros(_BINS + 1, np.int64)
-    made = Histogram(np.zeros(2 * _BINS), np.ones(1), *counts, memory)
-    made.start(rows)
-    return made
+    return Histogram(rows * _logistic_sums(1.0, 1.0), np.ones(1), *counts, memory)

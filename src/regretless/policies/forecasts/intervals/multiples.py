@@ -24,7 +24,9 @@ class Multiples(NamedTuple):
     level: State  # (1,) the share of `errors` beyond each
     counts: State  # (3,) misses and rows since the last publication, and rows since `ends` moved
     tail: float  # the share of outcomes that should fall beyond each end
-    constants: IntervalConstants
+    batch: float  # from here on, those of `IntervalConstants`
+    by_misses: float
+    pause: int
 
     def add(self, error: float, missed: bool) -> None:
         self.errors.add(error)
@@ -35,13 +37,13 @@ class Multiples(NamedTuple):
         misses, rows = self.counts[0], self.counts[1]
         if rows == 0.0:
             return
-        worth = 1.0 if rows == 1.0 else rows**self.constants.batch
+        worth = 1.0 if rows == 1.0 else rows**self.batch
         self.errors.publish(worth / rows)
-        gain = min(self.constants.by_misses * worth, 1.0)
+        gain = min(self.by_misses * worth, 1.0)
         level = self.level[0] + gain * (self.tail - misses / (2.0 * rows))
         self.level[0] = min(max(level, self.tail / _FURTHEST), self.tail * _FURTHEST, 0.5)
         self.counts[0], self.counts[1], self.counts[2] = 0.0, 0.0, self.counts[2] + rows
-        if self.counts[2] >= self.constants.pause:
+        if self.counts[2] >= self.pause:
             self.ends[0] = self.errors.quantile(self.level[0])
             self.ends[1] = self.errors.quantile(1.0 - self.level[0])
             self.counts[2] = 0.0
@@ -62,4 +64,4 @@ def multiples(coverage: float, constants: IntervalConstants) -> Multiples:
     end, forgotten = max(logistic_end(tail), 1e-9), min(constants.slow, tail / _BEYOND)
     errors = histogram(constants.shape_rows, 1 - forgotten)
     state = np.array([-end, end]), np.full(1, tail), np.zeros(3)
-    return Multiples(errors, *state, tail, constants)
+    return Multiples(errors, *state, tail, constants.batch, constants.by_misses, constants.pause)

@@ -24,12 +24,16 @@ class OwnIntervals(NamedTuple):
     ratios: State  # (K,) of errors to widths, as published
     weights: State  # (K,) as published
     used: State  # (1,) int64: 1 once a row with such intervals has been learnt from
-    constants: IntervalConstants
+    least_weight: float  # from here on, those of `IntervalConstants`
+    outlier: float
+    slow: float
+    series_rows: float
+    power: float
 
     def expect(self, round: ForecastRound) -> tuple[float, float]:
         """The scales of an error below the forecast, and above it. 0 if no model gives any."""
         logs = below = mass = 0.0
-        least = self.constants.least_weight / len(self.weights)
+        least = self.least_weight / len(self.weights)
         for k in range(len(self.weights)):
             width = round.reaches[2 * k] + round.reaches[2 * k + 1]
             if width > 0.0 and round.available[k] > 0.0:
@@ -44,7 +48,7 @@ class OwnIntervals(NamedTuple):
 
     def update(self, round: ForecastRound, size: float, scale: float) -> None:
         """`size` is the error's, and `scale` what was expected of it on all the evidence."""
-        outlier, self.used[0] = self.constants.outlier, 1
+        outlier, self.used[0] = self.outlier, 1
         for k in range(len(self.weights)):
             width = (round.reaches[2 * k] + round.reaches[2 * k + 1]) / scale
             if width > 0.0 and round.available[k] > 0.0:
@@ -56,7 +60,7 @@ class OwnIntervals(NamedTuple):
     def publish(self) -> None:
         if not self.used[0]:
             return
-        memory, prior = 1.0 - self.constants.slow, self.constants.series_rows
+        memory, prior = 1.0 - self.slow, self.series_rows
         for k in range(len(self.weights)):
             sums = self.sums[k]
             for j in range(len(sums)):
@@ -69,10 +73,18 @@ class OwnIntervals(NamedTuple):
             self.ratios[k] = min(max(ratio, 1e-30), 1e30)
             # Less the log likelihood, but for a term that all models share.
             cost = (sums[_ROWS] * math.log(self.ratios[k]) + sums[_LOGS]) / (sums[_ROWS] + prior)
-            self.weights[k] = math.exp(-min(max(self.constants.power * cost, -200.0), 200.0))
+            self.weights[k] = math.exp(-min(max(self.power * cost, -200.0), 200.0))
 
 
 def own_intervals(experts: int, first_ratio: float, constants: IntervalConstants) -> OwnIntervals:
     """At `first_ratio`, the combined interval is as wide as the models' own."""
     state = np.zeros((experts, 3)), np.full(experts, first_ratio), np.ones(experts)
-    return OwnIntervals(*state, np.zeros(1, np.int64), constants)
+    return OwnIntervals(
+        *state,
+        np.zeros(1, np.int64),
+        constants.least_weight,
+        constants.outlier,
+        constants.slow,
+        constants.series_rows,
+        constants.power,
+    )

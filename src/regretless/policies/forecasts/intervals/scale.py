@@ -11,6 +11,7 @@ It is a factor for the row's lead time, times a weighted mean of five guesses:
 A short series' first three guesses lean on the pool's. All series share the factors and weights.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -41,7 +42,15 @@ class ErrorScale(NamedTuple):
     fresh: State  # (2,) int64: rows and publications since the weights were fitted
     first_weights: Floats  # (5,)
     work: Floats  # (6,)
-    constants: IntervalConstants
+    outlier: float  # from here on, those of `IntervalConstants`
+    in_unit: float
+    slow: float
+    series_rows: float
+    alike: float
+    quick: float
+    lead_rows: float
+    pause: int
+    weight_rows: float
 
     def expect(self, round: ForecastRound, numbers: Floats, notes: Floats) -> None:
         """Write the row's notes. `numbers` are those of its series."""
@@ -50,16 +59,16 @@ class ErrorScale(NamedTuple):
         if spread == 0.0:  # as of a lone forecast, which says nothing of the error
             spread = usual_spread
         elif usual_spread > 0.0:
-            spread = min(spread, self.constants.outlier * max(usual_spread, numbers[RECENT]))
-        usual_spread += self.gain(rows + 1.0, self.constants.slow) * (spread - usual_spread)
+            spread = min(spread, self.outlier * max(usual_spread, numbers[RECENT]))
+        usual_spread += self.gain(rows + 1.0, self.slow) * (spread - usual_spread)
         pooled, own_share = usual_spread * self.pool[2], 1.0
         if pooled > 0.0:
-            own_share = rows / (rows + self.constants.series_rows)
+            own_share = rows / (rows + self.series_rows)
         notes[0] = pooled + own_share * (numbers[RECENT] - pooled)
         notes[1] = pooled + own_share * (numbers[USUAL] - pooled)
         notes[2] = notes[1] * (spread / usual_spread if usual_spread > 0.0 else 1.0)
         notes[3] = pooled if pooled > 0.0 else notes[1]
-        common, alike = self.common[2], self.constants.alike
+        common, alike = self.common[2], self.alike
         notes[4] = common if notes[1] / alike < common < notes[1] * alike else notes[1]
         base = total = 0.0
         for j in range(_GUESSES):
@@ -77,49 +86,53 @@ class ErrorScale(NamedTuple):
         self, round: ForecastRound, numbers: Floats, notes: Floats, size: float, informed: bool
     ) -> None:
         """`size` is the error's. A row is `informed` if any outcome was known at its issue."""
-        outlier, lead, base = self.constants.outlier, round.lead[0], notes[BASE]
+        outlier, lead, base = self.outlier, round.lead[0], notes[BASE]
         size /= self.factors[lead]
-        if base > 0.0:
-            ratio = min(size / base, outlier)
-            self.leads[lead, 0] += ratio * self.factors[lead]
+        # A base from the spread alone may be far off, and would then outweigh many later rows.
+        unit = base if informed else (numbers[ROWS] * numbers[USUAL] + size) / (numbers[ROWS] + 1.0)
+        if unit > 0.0:
+            self.leads[lead, 0] += min(size / unit, outlier) * self.factors[lead]
             self.leads[lead, 1] += 1.0
-            if informed:  # least squares of size / base on the guesses over the base
-                self.fresh[0] += 1
-                for j in range(_GUESSES):
-                    self.work[j] = min(notes[j] / base, outlier)
-                self.work[_GUESSES] = ratio
-                for j in range(_GUESSES + 1):
-                    for i in range(_GUESSES):
-                        self.gram[j, i] += self.work[j] * self.work[i]
+        if informed and base > 0.0:  # least squares of size / base on the guesses over the base
+            self.fresh[0] += 1
+            for j in range(_GUESSES):
+                self.work[j] = min(notes[j] / base, outlier)
+            self.work[_GUESSES] = min(size / base, outlier)
+            for j in range(_GUESSES + 1):
+                for i in range(_GUESSES):
+                    self.gram[j, i] += self.work[j] * self.work[i]
         if numbers[USUAL] > 0.0:
             size = min(size, outlier * max(base, numbers[RECENT], numbers[USUAL]))
         self.common[0], self.common[1] = self.common[0] + size, self.common[1] + 1.0
         numbers[ROWS] += 1.0
-        slow = self.gain(numbers[ROWS], self.constants.slow)
-        numbers[RECENT] += self.gain(numbers[ROWS], self.constants.quick) * (size - numbers[RECENT])
+        slow = self.gain(numbers[ROWS], self.slow)
+        numbers[RECENT] += self.gain(numbers[ROWS], self.quick) * (size - numbers[RECENT])
         numbers[USUAL] += slow * (size - numbers[USUAL])
         numbers[USUAL_SPREAD] += slow * (notes[SPREAD] - numbers[USUAL_SPREAD])
         if notes[_SERIES_SPREAD] > 0.0:
             # The unit has a part of the series' error, or one tiny spread would decide the ratio.
-            unit = notes[_SERIES_SPREAD] * self.pool[2] + max(numbers[USUAL], size) / outlier
+            unit = notes[_SERIES_SPREAD] * self.pool[2] + self.in_unit * max(numbers[USUAL], size)
             self.pool[0] += size / unit
             self.pool[1] += notes[_SERIES_SPREAD] / unit
 
     def publish(self) -> None:
-        memory, prior = 1.0 - self.constants.slow, self.constants.lead_rows
+        memory, prior = 1.0 - self.slow, self.lead_rows
         self.pool[0], self.pool[1] = memory * self.pool[0], memory * self.pool[1]
         if self.pool[1] > 1e-100:
             self.pool[2] = (self.pool[0] + 1.0) / (self.pool[1] + 1.0 / self.pool[2])
         self.common[0], self.common[1] = memory * self.common[0], memory * self.common[1]
         self.common[2] = self.common[0] / max(self.common[1], 1e-100)
-        sums, errors, rows = self.leads, 1.0, 1.0
+        sums, errors, rows, last = self.leads, 1.0, 1.0, 0
         for h in range(len(sums)):
             sums[h, 0], sums[h, 1] = memory * sums[h, 0], memory * sums[h, 1]
             errors, rows = errors + sums[h, 0], rows + sums[h, 1]
+            last = h if sums[h, 1] > 0.0 else last
         for h in range(len(sums)):
             self.factors[h] = (sums[h, 0] * (rows / errors) + prior) / (sums[h, 1] + prior)
+            if h > last > 0:  # further ahead than any outcome yet: as in a random walk
+                self.factors[h] = self.factors[last] * math.sqrt(h / last)
         self.fresh[1] += 1
-        if self.fresh[0] >= self.constants.pause:
+        if self.fresh[0] >= self.pause:
             kept = memory ** self.fresh[1]
             for j in range(_GUESSES + 1):
                 for i in range(_GUESSES):
@@ -130,7 +143,7 @@ class ErrorScale(NamedTuple):
 
     def refit(self) -> None:
         """One sweep of coordinate descent, with a ridge towards the first weights."""
-        ridge, weights = self.constants.weight_rows, self.weights
+        ridge, weights = self.weight_rows, self.weights
         for j in range(_GUESSES):
             slope = self.gram[_GUESSES, j] + ridge * (self.first_weights[j] - weights[j])
             for i in range(_GUESSES):
@@ -162,5 +175,13 @@ def error_scale(leads: int, constants: IntervalConstants) -> ErrorScale:
         fresh=np.zeros(2, np.int64),
         first_weights=weights,
         work=np.zeros(_GUESSES + 1),
-        constants=constants,
+        outlier=constants.outlier,
+        in_unit=constants.in_unit,
+        slow=constants.slow,
+        series_rows=constants.series_rows,
+        alike=constants.alike,
+        quick=constants.quick,
+        lead_rows=constants.lead_rows,
+        pause=constants.pause,
+        weight_rows=constants.weight_rows,
     )

@@ -66,7 +66,10 @@ class WithInterval(NamedTuple):
     informed: State  # (2,) int64: 1 once an outcome is published, and once one is learnt from
     inner: ForecastPolicy
     start: int  # of its notes in the ticket
-    constants: IntervalConstants
+    quick: float  # from here on, those of `IntervalConstants`
+    series_rows: float
+    slow: float
+    outlier: float
 
     def propose(self, round: ForecastRound, random: None) -> None:
         self.inner.propose(round, random)
@@ -116,7 +119,7 @@ class WithInterval(NamedTuple):
             bias = numbers[_BIAS] + scale * self.clipped((bias - numbers[_BIAS]) / scale)
             if has_own:
                 self.update_own(round, numbers, notes, abs(error), scale)
-        numbers[_BIAS] += self.constants.quick * (bias - numbers[_BIAS])
+        numbers[_BIAS] += self.quick * (bias - numbers[_BIAS])
         self.scale.update(round, numbers, notes, abs(error), informed)
 
     def update_own(
@@ -126,12 +129,12 @@ class WithInterval(NamedTuple):
         if notes[_INFORMED]:  # or else `own` was not calibrated yet
             past, own = self.scale.of(round, notes), (notes[_OWN_BELOW] + notes[_OWN_ABOVE]) / 2
             self.by_own.add(self.clipped((own - past) / scale), self.clipped((size - past) / scale))
-            rows = numbers[ROWS] + 1.0 + self.constants.series_rows
-            gain, stretch = self.scale.gain(rows, self.constants.slow), 1.0 + numbers[_OWN_EXCESS]
+            rows = numbers[ROWS] + 1.0 + self.series_rows
+            gain, stretch = self.scale.gain(rows, self.slow), 1.0 + numbers[_OWN_EXCESS]
             numbers[_OWN_EXCESS] += gain * stretch * (self.clipped(size / own) - 1.0)
 
     def clipped(self, ratio: float) -> float:
-        return min(max(ratio, -self.constants.outlier), self.constants.outlier)
+        return min(max(ratio, -self.outlier), self.outlier)
 
     def publish(self) -> None:
         self.inner.publish()
@@ -168,12 +171,15 @@ def with_interval(
     return WithInterval(
         series=by_series(series, _NUMBERS),
         scale=error_scale(leads, constants),
-        own=own_intervals(experts, 1 / np.ptp(ends.ends), constants),
+        own=own_intervals(experts, 0.5 / ends.ends[1], constants),
         multiples=ends,
         persisting=slope(0.0, constants.bias_rows),
         by_own=slope(constants.by_own, constants.weight_rows),
         informed=np.zeros(2, np.int64),
         inner=inner,
         start=ticket_size(inner),
-        constants=constants,
+        quick=constants.quick,
+        series_rows=constants.series_rows,
+        slow=constants.slow,
+        outlier=constants.outlier,
     )
