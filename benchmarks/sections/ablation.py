@@ -50,7 +50,6 @@ MECHANISMS: dict[str, Change] = {
     "the slow descent": _without(ensemble.SLOW),
     "the quick descent": _without(ensemble.QUICK),
     "quick forgetting": _with(quick=0.0),
-    "slow forgetting": _with(slow=0.0),
     "forgetting the first batches": _with(recency=0.0),
     "a start on all members": _with(first=1.0),
 }

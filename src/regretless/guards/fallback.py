@@ -10,7 +10,7 @@ a little behind on ordinary rows can still keep a broken forecast out.
 """
 
 import math
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -179,7 +179,8 @@ class FallbackGuard(NamedTuple):
 
 
 def _copied(part: _Part) -> _Part:
-    return part._make(field.copy() if isinstance(field, np.ndarray) else field for field in part)
+    fields: list[Any] = [f.copy() if isinstance(f, np.ndarray) else f for f in part]
+    return type(part)(*fields)
 
 
 def _publish(guard: FallbackGuard) -> None:

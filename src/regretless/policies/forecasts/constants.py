@@ -20,7 +20,6 @@ class Constants(NamedTuple):
     # Forgetting, as the share that is lost at each step.
     quick: float = 0.05  # by skill, records and the quick descent
     typical: float = 0.02  # by a series' typical errors
-    slow: float = 0.005  # by their growth with the lead time, and by the members' mix
 
     # The members.
     prior_rows: float = 3.0  # how firmly a ratio starts at 1, or at the pool's

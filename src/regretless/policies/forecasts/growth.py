@@ -6,6 +6,7 @@ import numpy as np
 
 from regretless.base.arrays import State
 from regretless.base.jit import kernel
+from regretless.base.numerics import total
 from regretless.policies.forecasts.constants import Constants
 
 
@@ -14,7 +15,6 @@ class Growth(NamedTuple):
     errors: State  # (H,) the sum of a lead's errors, each over its series' typical one
     rows: State  # (H,)
     factors: State  # (H,) a lead's mean error over that of all leads, as published
-    memory: float
     prior_rows: float
 
     def add(self, lead: int, error: float, weight: float) -> None:
@@ -22,16 +22,11 @@ class Growth(NamedTuple):
         self.rows[lead] += weight
 
     def publish(self) -> None:
-        memory, prior, errors, rows = self.memory, self.prior_rows, 0.0, 0.0
-        for h in range(len(self.rows)):
-            self.errors[h] *= memory
-            self.rows[h] *= memory
-            errors, rows = errors + self.errors[h], rows + self.rows[h]
+        prior, errors, rows = self.prior_rows, total(self.errors), total(self.rows)
         if errors > 1e-290 and len(self.rows) > 1:
             for h in range(len(self.rows)):
                 self.factors[h] = (self.errors[h] / errors * rows + prior) / (self.rows[h] + prior)
 
 
 def growth(leads: int, constants: Constants) -> Growth:
-    state = np.zeros(leads), np.zeros(leads), np.ones(leads)
-    return Growth(*state, 1 - constants.slow, constants.prior_rows)
+    return Growth(np.zeros(leads), np.zeros(leads), np.ones(leads), constants.prior_rows)

@@ -33,7 +33,6 @@ class Stack(NamedTuple):
     members: int  # how many may have weight
     start: Floats  # (M,)
     ridges: Floats  # (M,) in rows: the pull of each weight towards its start
-    memory: float  # the most that a publication keeps
     recency: float
     work: Floats  # (M,)
 
@@ -52,7 +51,7 @@ class Stack(NamedTuple):
         """The members learn too, so their first batches say little of how good they are now."""
         self.refit()
         recency = self.recency * (math.log2(1.0 + self.rows[0]) if self.rows[0] > 1.0 else 1.0)
-        memory, self.rows[0] = min(batches / (batches + recency), self.memory), 0.0
+        memory, self.rows[0] = batches / (batches + recency), 0.0
         for i in range(_ROOM + 1):
             for j in range(_ROOM):
                 self.gram[i, j] *= memory
@@ -86,14 +85,5 @@ def stack(members: int, constants: Constants) -> Stack:
     gram, weights, work = np.zeros((_ROOM + 1, _ROOM)), np.zeros(_ROOM), np.zeros(_ROOM)
     weights[:members], ridges = (1 - constants.first) / members, np.full(_ROOM, constants.ridge)
     weights[0] += constants.first
-    return Stack(
-        gram,
-        weights,
-        np.zeros(1),
-        members,
-        weights.copy(),
-        ridges,
-        1 - constants.slow,
-        constants.recency,
-        work,
-    )
+    state = gram, weights, np.zeros(1)
+    return Stack(*state, members, weights.copy(), ridges, constants.recency, work)
