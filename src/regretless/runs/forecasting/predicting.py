@@ -54,7 +54,7 @@ def predicted(run: Record, data: ForecastTable) -> Future:
             play(Schedule(order, starts, order[:0], np.zeros(3, np.int64)), range(2))
 
         issue(timed.order)
-        if isinstance(policy := engine.player.policy, WithInterval) and leads.beyond.any():
+        if isinstance(policy := engine.as_kernel().policy, WithInterval) and leads.beyond.any():
             _widen(policy.scale, leads, issue)
             notes.append(
                 f"The longest horizon that was learnt from is {leads.known[-1]}. Later intervals "
