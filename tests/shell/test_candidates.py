@@ -29,6 +29,7 @@ def test_each_id_keeps_its_own_record():
         decision = learner.choose(candidates=rng.choice(12, 4, replace=False))
         learner.update(rng.random() < (0.8 if decision.name == 5 else 0.2), decision)
     assert learner.weights(["3", "5", "7"])[1] > 0.9
+    assert (copy.deepcopy(learner).weights([3, 5, 7]) == learner.weights(["3", "5", "7"])).all()
 
 
 @pytest.mark.parametrize("size", [1, 3])
@@ -87,6 +88,7 @@ def test_ids_come_back_as_given_and_are_told_apart_as_text():
     learner = of_ids(len(ids))
     assert learner.choose(candidates=ids).names == ids
     learner.choose(candidates=["7", "shop / 2", 9.0, "2024-01-31"])
+    learner.choose(candidates=[7, 9])
     assert len(learner.remembered) == len(ids)
 
 
@@ -136,10 +138,10 @@ def test_the_least_recently_offered_id_is_forgotten():
     learner, expected, rng = of_ids(remember=40), OrderedDict(), np.random.default_rng(0)
     for n in range(1500):
         ids = [*map(str, rng.choice(120, 5, replace=False))]
-        decision = learner.choose(candidates=ids)
+        decision = learner.choose(candidates=[*map(int, ids)] if n % 2 else ids)
         for id in filter(expected.__contains__, ids):
             expected.move_to_end(id)
-        expected.setdefault(decision.name)
+        expected.setdefault(str(decision.name))
         if len(expected) > 40:
             expected.popitem(last=False)
         assert learner.remembered.keys.keys() == expected.keys()

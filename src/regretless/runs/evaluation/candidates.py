@@ -8,7 +8,6 @@ import numpy as np
 from regretless.base.arrays import Floats
 from regretless.base.containers import UserInput, as_array, is_mapping
 from regretless.base.errors import InputError
-from regretless.files.key import key_text
 from regretless.files.logs import Log
 from regretless.files.names import quoted
 from regretless.games.actions.candidates import Candidates
@@ -66,7 +65,7 @@ def _chances(log: Log, listed: Sequence[UserInput], policy: UserInput) -> list[F
             'on a log of candidates, a policy is a learner with Candidates, "uniform", an id, or '
             "an id for each row"
         )
-    texts = [id if isinstance(id, str) else key_text(id) for id in ids.tolist()]
+    texts = [offers.text_of(id) for id in ids.tolist()]
     places = _places(log, listed, texts, "the policy's")
     return [np.eye(1, len(offer), place)[0] for offer, place in zip(listed, places, strict=True)]
 
@@ -116,11 +115,17 @@ def forecasts(
     taken, direct = np.zeros((2, len(log)))
     for n in log.order().tolist():
         ((ids, given), context), place = queries[n], rows[n].place
-        model.ask(texts := offers.texts_of(ids), given, context)
+        model.ask(labels := offers.labels_of(ids), given, context)
         model.drawing.look(len(ids))
         offer = model.drawing.offer
         means = np.clip(offer.means[: len(ids)], *ends)
         taken[n], direct[n] = means[place], rows[n].chances @ means
         contexts = np.empty((1, 0)) if context is None else context.row[None]
-        model.observe([texts[place]], offer.rows[[place]], outcomes[n : n + 1], edges, contexts)
+        model.observe(
+            [offers.text_of(labels[place])],
+            offer.rows[[place]],
+            outcomes[n : n + 1],
+            edges,
+            contexts,
+        )
     return taken, direct

@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless.base.containers import UserInput
 from regretless.files.labels import arranged
-from regretless.shell.candidates.offers import texts_of
+from regretless.shell.candidates.offers import text_of
 from regretless.shell.candidates.rounds import OfferedRound
 
 UNLABELLED = frozenset({float, int, bool, list, np.ndarray})
@@ -14,8 +14,8 @@ UNLABELLED = frozenset({float, int, bool, list, np.ndarray})
 
 def in_slate_order(losses: UserInput, record: OfferedRound) -> UserInput:
     """One decision's losses. Those with no labels stay as they are."""
-    if type(losses) is dict and losses:
-        losses = dict(zip(texts_of([*losses]), losses.values(), strict=True))
+    if type(losses) is dict:
+        losses = {text_of(id): loss for id, loss in losses.items()}
     return arranged("losses", losses, record.chosen, ())
 
 

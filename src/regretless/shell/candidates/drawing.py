@@ -12,7 +12,7 @@ from regretless.base.jit import bind, jit, kernel
 from regretless.base.numerics import copy
 from regretless.contracts.candidates import SLOTS, UNKNOWN, ChoosesCandidates
 from regretless.games.round import ON_TIME, buffer_of
-from regretless.shell.candidates.offers import RowsReader, packer, refuse_features
+from regretless.shell.candidates.offers import Labels, RowsReader, packer, refuse_features, text_of
 from regretless.shell.candidates.remembered import RememberedIds
 from regretless.shell.candidates.rounds import OfferedRound
 from regretless.shell.features import Features
@@ -63,17 +63,17 @@ def _look(player: Player, count: int) -> None:
 
 
 def _observe_all(
-    player: Player, tickets: Floats, losses: Floats, edges: Ints, contexts: Floats
+    player: Player, tickets: Floats, losses: Floats, edges: Ints, conlabels: Floats
 ) -> None:
     """Decision n has the rows from `edges[n]` up to `edges[n + 1]`, each a key and its features."""
     round, width = player.decision, tickets.shape[1]
     round.timing[0] = ON_TIME
-    for n in range(len(contexts)):
+    for n in range(len(conlabels)):
         round.size[0] = edges[n + 1] - edges[n]
         for k in range(round.size[0]):
             copy(tickets[edges[n] + k], round.ticket[k * width :])
             player.seen[k] = losses[edges[n] + k]
-        copy(contexts[n], round.context)
+        copy(conlabels[n], round.context)
         player.policy.observe(round, player.seen)  # type: ignore[attr-defined]
 
 
@@ -112,26 +112,31 @@ class Drawing(LazySteps):
         if self._reader is not None:
             self._reader.bind_steps()
 
-    def write(self, texts: Sequence[str], rows: Sequence[UserInput] | np.ndarray | None) -> None:
+    def write(self, labels: Labels, rows: Sequence[UserInput] | np.ndarray | None) -> None:
         """Write an offer for which there is room."""
-        keys = map(self._ids.keys.get, texts, _ALL_UNKNOWN)
-        packer(len(texts), "q")(self._keys, 0, *keys)
+        known: dict[UserInput, int]
+        known = self._ids.keys_of_numbers if type(labels[0]) is int else self._ids.keys
+        keys = map(known.get, labels, _ALL_UNKNOWN)
+        packer(len(labels), "q")(self._keys, 0, *keys)
         if self._reader is not None:
-            self._reader.take(texts, rows)
+            self._reader.take(labels, rows)
         elif rows is not None:
-            refuse_features(texts, rows)  # type: ignore[arg-type]
+            refuse_features(labels, rows)  # type: ignore[arg-type]
 
-    def remember_chosen(self, texts: Sequence[str]) -> None:
+    def remember_chosen(self, labels: Labels) -> None:
         """Give a slot to each id just chosen that had none. To repeat this changes nothing more."""
         for k in range(self._size[0]):
             if self._ticket[at := k * (1 + self.width)] == UNKNOWN:
-                self._ticket[at] = self._ids.remember(texts[self._places[k]])
+                self._ticket[at] = self._ids.remember(text_of(labels[self._places[k]]))
 
-    def record(self, ids: Sequence[Hashable], texts: Sequence[str]) -> OfferedRound:
+    def record(self, ids: Sequence[Hashable], labels: Labels) -> OfferedRound:
         """The round that was just drawn from these candidates."""
-        record, reader = OfferedRound(self._bytes), self._reader
-        record.ids, record.texts = ids, texts
-        record.places = self._places[: self._size[0]].tolist()
+        record = OfferedRound(self._bytes.tobytes())
+        record.ids, record.labels = ids, labels
+        record.places = self._places.tolist()
+        if len(ids) < len(record.places):
+            del record.places[len(ids) :]
         record.probabilities = self._probabilities[: len(ids)].tobytes()
-        record.rows = b"" if reader is None else reader.cells[: len(ids) * self.width].tobytes()
+        if self._reader is not None:
+            record.rows = self._reader.cells[: len(ids) * self.width].tobytes()
         return record

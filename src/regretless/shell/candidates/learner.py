@@ -29,6 +29,7 @@ from regretless.contracts.candidates import ChoosesCandidates
 from regretless.games.actions.candidates import Candidates
 from regretless.games.round import Round
 from regretless.shell import batches, inputs, logs
+from regretless.shell.backlog import WAITING
 from regretless.shell.candidates import logs as candidate_logs
 from regretless.shell.candidates import offers
 from regretless.shell.candidates.answers import UNLABELLED, in_slate_order, in_slate_orders
@@ -102,6 +103,10 @@ class CandidateLearner(Learner):
         super()._connect()
         assert isinstance(self.engine.open_rounds, OpenOffers)
         self.offers = self.engine.open_rounds
+        # With more ids than this, the next slate might need more room.
+        self._roomy_ids = self._rooms.ids - self.actions.max_size
+        if self._rooms.ids == self.remembered.limit:
+            self._roomy_ids = self._rooms.ids
         self.drawing = Drawing(self.engine.player, self.remembered, self.described)
 
     # One decision.
@@ -123,7 +128,8 @@ class CandidateLearner(Learner):
             lock.acquire()  # as in `Learner.choose`
             if not (available is None and source is None and target is None):
                 raise _only_candidates()
-            self.delivery.catch_up()
+            if self._in_order.counts[WAITING]:  # type: ignore[union-attr]
+                self.delivery.catch_up()
             opened = self.offers
             decision = CandidateDecision()
             decision._key, decision._layout = opened.next_id, opened.layout
@@ -142,60 +148,56 @@ class CandidateLearner(Learner):
             ids, rows = tuple(candidates), None
         else:
             ids, rows = offers.listed(candidates, self.described)  # type: ignore[assignment]
-        texts, key = offers.texts_of(ids), opened.next_id
+        labels, key = offers.labels_of(ids), opened.next_id
         if opened.records:
             opened.check_offer(len(ids))
         known = [*map(Features.extent, self._readers)] if self._readers else ()
         parity = None
         try:
-            self.ask(texts, rows, context)
+            self.ask(labels, rows, context)
             drawing = self.drawing
             if remembered.journal() is not None:
                 remembered.note_times(drawing.offer.keys[: len(ids)])
             parity = drawing.parity[0]
             if drawing.draw(len(ids)):
-                drawing.remember_chosen(texts)
+                drawing.remember_chosen(labels)
             opened.next_id = key + 1
-            opened.records[key] = record = drawing.record(ids, texts)
+            opened.records[key] = record = drawing.record(ids, labels)
         except BaseException:
             if parity is None or parity == self.drawing.parity[0]:
                 for features, extent in zip(self._readers, known, strict=True):
                     features.rewind(extent)
             else:
-                self.drawing.remember_chosen(texts)
+                self.drawing.remember_chosen(labels)
                 opened.next_id = key + 1
-                opened.records[key] = self.drawing.record(ids, texts)
+                opened.records[key] = self.drawing.record(ids, labels)
             raise
         return record
 
     def ask(
-        self, texts: Sequence[str], rows: UserInput, context: UserInput, grows: bool = True
+        self, labels: offers.Labels, rows: UserInput, context: UserInput, grows: bool = True
     ) -> None:
         """Write an offer and a context for `drawing`, which may then be a new one.
 
         It may add names and categories. If it `grows`, the model makes room for them, and for the
         ids that may be chosen.
         """
-        if len(texts) > self.drawing.room:
-            self.make_room(offered=len(texts), grows=False)
+        if len(labels) > self.drawing.room:
+            self.make_room(offered=len(labels), grows=False)
         drawing, features, described = self.drawing, self.features, self.described
-        drawing.write(texts, rows)
+        drawing.write(labels, rows)
         if features is not None:
             is_read = type(context) is EncodedContext
             drawing.context[:] = context.row if is_read else features.take(context)
         elif context is not None:
             raise InputError(NO_FEATURES)
-        rooms = self._rooms
         if grows and (
-            (
-                len(self.remembered.keys) + self.problem.actions.max_size > rooms.ids
-                and rooms.ids < self.remembered.limit
-            )
-            or (features is not None and len(features.categories) > rooms.context)
-            or (described is not None and len(described.categories) > rooms.described)
+            len(self.remembered.ids) > self._roomy_ids
+            or (features is not None and len(features.categories) > self._rooms.context)
+            or (described is not None and len(described.categories) > self._rooms.described)
         ):
             self.make_room(new_ids=self.actions.max_size)
-            self.ask(texts, rows, context, grows=False)
+            self.ask(labels, rows, context, grows=False)
 
     def make_room(self, new_ids: int = 0, offered: int = 0, grows: bool = True) -> None:
         """Go on with a policy that has room for an offer, and if it `grows` for all that is new."""
@@ -321,7 +323,7 @@ class CandidateLearner(Learner):
 
         def look() -> Floats:
             for (ids, rows), context in queries:
-                self.ask(offers.texts_of(ids), rows, context, grows=False)
+                self.ask(offers.labels_of(ids), rows, context, grows=False)
                 self.drawing.look(len(ids))
                 found.append(self.drawing.offer.probabilities[: len(ids)].copy())
             return np.zeros(0)

@@ -4,6 +4,7 @@ import functools
 import itertools
 import operator
 import struct
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 
 import numpy as np
@@ -27,6 +28,8 @@ from regretless.shell.features import Features, first_refused
 
 #: The ids as they were given, and each one's features. None stands for ids alone.
 OfferParts = tuple[Sequence[Hashable], Sequence[UserInput] | np.ndarray | None]
+#: The ids as they are told apart: all texts, or all whole numbers.
+Labels = Sequence[str] | Sequence[int]
 _COLUMNS = list, tuple, np.ndarray
 _FORMS = "a list of ids, a dict from ids to features, or a frame with a column id"
 
@@ -108,24 +111,29 @@ def _of_table(
     return ids, [dict(zip(columns, row, strict=True)) for row in rows]
 
 
-def texts_of(ids: Sequence[Hashable]) -> Sequence[str]:
-    """Ids are told apart as text, as a log or a database holds them. So 7 and "7" are one."""
-    try:
-        "".join(ids)  # type: ignore[arg-type]  # the quickest test that all are text
-        texts: Sequence[str] = ids  # type: ignore[assignment]
-    except TypeError:
-        texts = [*map(str if {*map(type, ids)} == {int} else _text_of, ids)]
-    if len(distinct := {*texts}) < len(texts):
-        twice = next(text for text in texts if texts.count(text) > 1)
+def labels_of(ids: Sequence[UserInput]) -> Labels:
+    """Ids are told apart as text, as a log or a database holds them. So 7 and "7" are one.
+
+    Where all are whole numbers, they stand for their texts, which would be slow to make.
+    """
+    try:  # to join or to sum them is the quickest test of their types
+        alike = type(sum(ids)) is int if type(ids[0]) is int else bool("".join(ids))
+    except (TypeError, IndexError):
+        alike = False
+    labels = ids if alike else [*map(text_of, ids)]
+    if len(distinct := {*labels}) < len(labels):
+        twice = next(label for label, count in Counter(labels).items() if count > 1)
         raise InputError(f"the candidate {quoted(twice)} is offered twice")
     if not distinct or "" in distinct:
         raise InputError("a candidate's id is missing" if distinct else "there are no candidates")
-    return texts
+    return labels
 
 
-def _text_of(id: Hashable) -> str:
+def text_of(id: Hashable) -> str:
     if isinstance(id, str):
         return id
+    if isinstance(id, int):  # True is 1 here, as it is in a dict
+        return str(int(id))
     kind = type(id)
     if kind.__hash__ is None or (kind.__repr__, kind.__str__) == (object.__repr__, object.__str__):
         raise InputError(

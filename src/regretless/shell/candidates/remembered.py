@@ -1,6 +1,7 @@
 """The ids that have a record of their own in the model, and which of them to forget next."""
 
 import functools
+import re
 import weakref
 from collections.abc import Callable, Sequence
 
@@ -14,6 +15,7 @@ from regretless.files.state import packed, unpacked
 from regretless.shell.engine import Record
 from regretless.shell.transaction import Rewind
 
+_WHOLE_NUMBER = re.compile("0|-?[1-9][0-9]{0,4000}").fullmatch  # as `str` writes one
 _SORTED_SHARE = 16  # one slot in this many is put in line to be forgotten at a time
 
 
@@ -31,7 +33,8 @@ class RememberedIds:
     def __init__(self, limit: int) -> None:
         self.limit = limit
         self.keys: dict[str, int] = {}
-        self._ids: list[str] = []  # by slot
+        self.keys_of_numbers: dict[int, int] = {}  # the same, for the ids that are whole numbers
+        self.ids: list[str] = []  # by slot
         # Compiled code writes these two. The pages of `times` take no memory until they are used.
         self.times, self.clock = np.zeros(limit, np.int64), np.zeros(1, np.int64)
         self._times, self._clock = self.times.data, self.clock.data
@@ -41,17 +44,17 @@ class RememberedIds:
         self.journal: Callable[[], _Journal | None] = lambda: None
 
     def __len__(self) -> int:
-        return len(self._ids)
+        return len(self.ids)
 
     def remember(self, id: str) -> int:
         """The id's key. It is given one if it has none. To call this again changes nothing more."""
         if (key := self.keys.get(id)) is not None:
             return key
-        if (slot := len(self._ids)) < self.limit:
+        if (slot := len(self.ids)) < self.limit:
             key = slot
         else:
             slot = self._least_recent()
-            key = self.keys[self._ids[slot]] + SLOTS
+            key = self.keys[self.ids[slot]] + SLOTS
         if (journal := self.journal()) is not None:
             journal.append(self._undo_for(slot))
         time = self._clock[0] + 1
@@ -73,13 +76,23 @@ class RememberedIds:
 
     def _put(self, slot: int, id: str, key: int, time: int) -> None:
         """To call this again changes nothing more."""
-        if slot < len(self._ids):
-            self.keys.pop(self._ids[slot], None)
-            self._ids[slot] = id
+        if slot < len(self.ids):
+            self._drop_key(self.ids[slot])
+            self.ids[slot] = id
         else:
-            self._ids.append(id)
-        self.keys[id] = key
+            self.ids.append(id)
+        self._set_key(id, key)
         self._times[slot] = self._clock[0] = time
+
+    def _set_key(self, id: str, key: int) -> None:
+        self.keys[id] = key
+        if _WHOLE_NUMBER(id):
+            self.keys_of_numbers[int(id)] = key
+
+    def _drop_key(self, id: str) -> None:
+        self.keys.pop(id, None)
+        if _WHOLE_NUMBER(id):
+            self.keys_of_numbers.pop(int(id), None)
 
     def _least_recent(self) -> int:
         """The oldest slots are sorted now and then. One that has been offered since is passed."""
@@ -118,23 +131,23 @@ class RememberedIds:
             journal.append(lambda: self.times.put(slots, times))
 
     def _undo_for(self, slot: int) -> Callable[[], None]:
-        if slot < len(self._ids):
-            id = self._ids[slot]
+        if slot < len(self.ids):
+            id = self.ids[slot]
             return functools.partial(self._put, slot, id, self.keys[id], self._times[slot])
 
         def free() -> None:
-            for id in self._ids[slot:]:
-                self.keys.pop(id, None)
-            del self._ids[slot:]
+            for id in self.ids[slot:]:
+                self._drop_key(id)
+            del self.ids[slot:]
 
         return free
 
     # Saving.
 
     def describe(self) -> Record:
-        keys = [*map(self.keys.__getitem__, self._ids)]
+        keys = [*map(self.keys.__getitem__, self.ids)]
         numbers = np.array([keys, self.times[: len(keys)]], "<i8")
-        return {"ids": self._ids.copy(), "keys_and_times": packed(numbers.tobytes())}
+        return {"ids": self.ids.copy(), "keys_and_times": packed(numbers.tobytes())}
 
     def restore(self, described: Record, room: int) -> None:
         """The reverse of `describe`, for a model with `room` slots."""
@@ -142,8 +155,10 @@ class RememberedIds:
         count = checks.whole("the number of ids", len(ids), 0, min(room, self.limit))
         raw = unpacked(described["keys_and_times"], 16 * count + 1)
         keys, times = np.frombuffer(raw, "<i8").reshape(2, count)
-        self._ids, self._in_line = [*map(str, ids)], []
-        self.keys = dict(zip(self._ids, keys.tolist(), strict=True))
+        self.ids, self._in_line = [*map(str, ids)], []
+        self.keys, self.keys_of_numbers = {}, {}
+        for id, key in zip(self.ids, keys.tolist(), strict=True):
+            self._set_key(id, key)
         if len(self.keys) < count or (keys < 0).any() or (keys % SLOTS != np.arange(count)).any():
             raise InputError("the remembered ids do not fit")
         self.times[:count], self.clock[0] = times, times.max(initial=0)

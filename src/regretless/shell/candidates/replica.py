@@ -106,7 +106,7 @@ class CandidateReplica(Replica):
         own.size[0], own.action[:size] = size, range(size)
         own.weights[:size] = [probabilities[place] for place in places]
         record = OfferedRound(self._bytes)
-        record.ids, record.texts = self._ids_as_given.get(round, ids), [*map(str, ids)]
+        record.ids, record.labels = self._ids_as_given.get(round, ids), [*map(str, ids)]
         record.places, record.probabilities = places, np.array(probabilities, np.float64).tobytes()
         return record
 
@@ -140,7 +140,7 @@ class CandidateReplica(Replica):
 
     def enter(self, query: str | None, round: bytes) -> None:
         record, learner = self._ask(query, round), self.learner
-        learner.drawing.note_offered(len(record.texts))
+        learner.drawing.note_offered(len(record.ids))
         for id in record.chosen:
             learner.remembered.remember(id)
 
@@ -167,7 +167,7 @@ class CandidateReplica(Replica):
         for query, round, answer in zip(queries, rounds, answers, strict=True):
             self._ask(query, round)
             records.append(record := self._record(round))  # which now has the context too
-            record.rows = learner.drawing.offer.rows[: len(record.texts)].tobytes()
+            record.rows = learner.drawing.offer.rows[: len(record.ids)].tobytes()
             given = None if answer is None else _decode(answer)
             losses.append(given if isinstance(given, list) else [given] * len(record.places))
         ids = np.array(numbers, np.int64) + self._id_offset

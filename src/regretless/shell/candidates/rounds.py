@@ -10,6 +10,7 @@ from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
 from regretless.files.state import packed, unpacked
 from regretless.games.round import Round
+from regretless.shell.candidates.offers import Labels, text_of
 from regretless.shell.decisions import MOST_OPEN_BYTES, Batch, Decision, OpenDecisions, RoundLayout
 from regretless.shell.problem import Problem
 
@@ -24,24 +25,28 @@ class OfferedRound(bytes):
     """
 
     ids: Sequence[Hashable]  # as they were given
-    texts: Sequence[str]  # the same, as they are told apart
+    labels: Labels  # the same, as they are told apart
     places: list[int]  # of those chosen
     probabilities: bytes  # a float for each candidate
-    rows: bytes  # their encoded features, one candidate after another
+    rows = b""  # their encoded features, one candidate after another
+
+    @property
+    def texts(self) -> list[str]:
+        return [*map(text_of, self.labels)]
 
     @property
     def chosen(self) -> list[str]:
-        return [self.texts[place] for place in self.places]
+        return [text_of(self.labels[place]) for place in self.places]
 
     def describe(self) -> dict[str, UserInput]:
         numbers = np.frombuffer(self.probabilities + self.rows).astype("<f8")
-        return {"ids": [*self.texts], "places": self.places, "numbers": packed(numbers.tobytes())}
+        return {"ids": self.texts, "places": self.places, "numbers": packed(numbers.tobytes())}
 
     @classmethod
     def restored(cls, record: bytes, described: UserInput, width: int) -> "OfferedRound":
         """The reverse of `describe`, for candidates with `width` features."""
         round = cls(record)
-        round.ids = round.texts = [*map(str, described["ids"])]
+        round.ids = round.labels = [*map(str, described["ids"])]
         count = len(round.ids)
         round.places = [checks.whole("a place", k, 0, count - 1) for k in described["places"]]
         numbers = np.frombuffer(unpacked(described["numbers"]), "<f8").astype(np.float64)
