@@ -63,17 +63,17 @@ def _look(player: Player, count: int) -> None:
 
 
 def _observe_all(
-    player: Player, tickets: Floats, losses: Floats, edges: Ints, conlabels: Floats
+    player: Player, tickets: Floats, losses: Floats, edges: Ints, contexts: Floats
 ) -> None:
     """Decision n has the rows from `edges[n]` up to `edges[n + 1]`, each a key and its features."""
     round, width = player.decision, tickets.shape[1]
     round.timing[0] = ON_TIME
-    for n in range(len(conlabels)):
+    for n in range(len(contexts)):
         round.size[0] = edges[n + 1] - edges[n]
         for k in range(round.size[0]):
             copy(tickets[edges[n] + k], round.ticket[k * width :])
             player.seen[k] = losses[edges[n] + k]
-        copy(conlabels[n], round.context)
+        copy(contexts[n], round.context)
         player.policy.observe(round, player.seen)  # type: ignore[attr-defined]
 
 
