@@ -1,6 +1,8 @@
 """Run every example of the manual: each page in order, in an empty folder."""
 
+import ast
 import importlib.util
+import inspect
 import os
 import re
 import runpy
@@ -9,6 +11,8 @@ import sys
 from pathlib import Path
 
 import pytest
+
+import regretless as rl
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -86,3 +90,14 @@ def test_the_readmes_picture_can_be_drawn(tmp_path):
 def test_the_page_of_python_names_follows_the_docstrings():
     written = runpy.run_path(str(ROOT / "docs" / "write_reference.py"))["page"]()
     assert written == (ROOT / "docs" / "python.md").read_text("utf-8"), "run write_reference.py"
+
+
+@pytest.mark.parametrize("name", ["auto", "combine", "Combiner", "Shared"])
+def test_every_parameter_is_described_with_its_default(name):
+    page = (ROOT / "docs" / "parameters.md").read_text("utf-8")
+    section = page.split(f"## `{name}`")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| `(\w+)` \| (?:`(.*?)` )?\| \S", section, re.MULTILINE)
+    parameters = inspect.signature(getattr(rl, name)).parameters.values()
+    assert [(label, ast.literal_eval(shown or "...")) for label, shown in rows] == [
+        (p.name, ... if callable(p.default) else p.default) for p in parameters
+    ]
