@@ -88,20 +88,24 @@ def seconds_a_round(address, workers, rounds, repeats=5):
 def fill(address, rows):
     """Copy one real decision. The last tenth are open, and the others answered at once.
 
-    The stored learner is put 10,000 events from the end, about as far as it ever falls behind.
+    To save disk, the answered ones lack their rounds, which a new worker does not read. The
+    stored learner is put 10,000 events from the end, about as far as it ever falls behind.
     """
     with shared_at(address, "long") as pages:
         pages.update(1, pages.choose())
     answered, learnt = rows * 9 // 10, rows - 10_000
     made = f"CASE WHEN n <= {answered} THEN 2 * n - 1 ELSE {answered} + n END"
     with contextlib.closing(connection_to(address)) as connection:
+        if "://" not in address:  # or the write-ahead log would double the disk that it takes
+            connection.execute("PRAGMA journal_mode = OFF")
         connection.execute(f"""
             WITH RECURSIVE counted(n) AS
                 (SELECT 2 UNION ALL SELECT n + 1 FROM counted WHERE n < {rows})
             INSERT INTO regretless_decisions
                 (learner, number, made, closed, time, action, probability, outcome, round)
             SELECT learner, n, {made}, CASE WHEN n <= {answered} THEN 2 * n END, time, action,
-                probability, CASE WHEN n <= {answered} THEN outcome END, round
+                probability, CASE WHEN n <= {answered} THEN outcome END,
+                CASE WHEN n > {answered} THEN round END
             FROM (SELECT * FROM regretless_decisions WHERE learner = 'long' LIMIT 1) AS first
             CROSS JOIN counted""")
         own = "WHERE name = 'long'"

@@ -1,8 +1,20 @@
+import itertools
 import os
 import uuid
 
 import pytest
 from databases import sql
+
+import regretless as rl
+
+
+@pytest.fixture
+def repeatable_draws(monkeypatch):
+    """Each worker still gets random numbers of its own."""
+    reseed, seeds = rl.Learner.reseed, itertools.count(1)
+    monkeypatch.setattr(
+        rl.Learner, "reseed", lambda own, seed: reseed(own, next(seeds) if seed is None else seed)
+    )
 
 
 @pytest.fixture

@@ -19,12 +19,12 @@ RATES = {"old": 0.1, "new": 0.6, "bold": 0.2}
 
 
 @pytest.fixture
-def service(address, tmp_path):
+def service(path, tmp_path):
     """Its port, and the file of gunicorn's log."""
     for module in "fastapi", "gunicorn", "uvicorn_worker":
         pytest.importorskip(module)
-    pages_at(address, wait=600).close()  # which compiles
-    env = {"PAGES_DATABASE": address, "XDG_RUNTIME_DIR": str(tmp_path)}
+    pages_at(path, wait=600).close()  # which compiles
+    env = {"PAGES_DATABASE": path, "XDG_RUNTIME_DIR": str(tmp_path)}
     with socket.create_server(("127.0.0.1", 0)) as listener, open(tmp_path / "log", "w") as log:
         line = [sys.executable, "-m", "gunicorn", "serve_pages:app", "--pythonpath", EXAMPLES]
         line += ["--workers", "4", "-k", "uvicorn_worker.UvicornWorker", "--preload"]
@@ -39,12 +39,12 @@ def service(address, tmp_path):
             gunicorn.wait()
 
 
-def request(port, method, path):
+def request(port, method, page):
     """A worker that is being recycled may shut a connection before it has read from it."""
     for _ in range(20):
         connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
         try:
-            connection.request(method, path)
+            connection.request(method, page)
             response = connection.getresponse()
             return response.status, json.loads(response.read() or "null")
         except ConnectionError:
@@ -54,7 +54,7 @@ def request(port, method, path):
     raise AssertionError("the service is down")
 
 
-def test_no_first_click_is_refused_and_the_best_page_wins(service, address):
+def test_no_first_click_is_refused_and_the_best_page_wins(service, path):
     port, log = service
 
     def visit(visitor):
@@ -70,7 +70,7 @@ def test_no_first_click_is_refused_and_the_best_page_wins(service, address):
     with ThreadPoolExecutor(4) as pool:
         for start in range(0, 750, 150):
             shown = [*pool.map(visit, range(start, start + 150))]
-            let_pass(address, 601)
+            let_pass(path, 601)
     assert shown.count("new") > 0.9 * len(shown)
     assert log.read_text().count("Booting worker") > 4
-    assert pages_at(address, wait=600).rounds == 750
+    assert pages_at(path, wait=600).rounds == 750

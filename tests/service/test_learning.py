@@ -25,7 +25,7 @@ KINDS = {
 
 
 @pytest.fixture(autouse=True)
-def no_waits_for_the_disk_or_for_unused_code(monkeypatch):
+def no_waits_for_the_disk_or_for_unused_code(monkeypatch, repeatable_draws):
     monkeypatch.setattr(rl.Learner, "prepare", lambda learner: None)
     run = SQLite._run
     monkeypatch.setattr(SQLite, "_run", lambda db, s: run(db, (s[0].replace("FULL", "OFF"), s[1])))

@@ -175,7 +175,7 @@ def test_it_cannot_be_copied_or_used_once_closed(path):
     pages.close()
 
 
-def test_choices_come_and_go_for_every_worker(address):
+def test_choices_come_and_go_for_every_worker(address, repeatable_draws):
     one, other = pages_at(address), pages_at(address)
     before = one.choose(["old"])
     assert other.add("late") == 3

@@ -7,9 +7,11 @@ answer. To set a choice aside for that would favour those whose clicks come soon
 from collections.abc import Iterable
 
 from regretless.base.containers import UserInput
+from regretless.shell.backlog import NEARLY_ALL
 
-# Answers are prompt once some choice has had at least this many, to this share of its decisions.
-_FEWEST, _SHARE = 8, 0.9
+# Answers are prompt once some choice has had them for nearly all its decisions, and at least this
+# many. A page on which 80% click seldom has such a run.
+_FEWEST = 40
 
 
 class Promptness:
@@ -23,7 +25,7 @@ class Promptness:
         for i in action:
             counts = self._counts.setdefault(i, [0, 0])
             counts[is_answer] += 1
-            self.is_shown |= counts[1] >= max(_SHARE * counts[0], _FEWEST)
+            self.is_shown |= counts[1] >= max(NEARLY_ALL * counts[0], _FEWEST)
 
     def describe(self) -> list[list[int]] | None:
         return None if self.is_shown else [[i, *counts] for i, counts in self._counts.items()]
