@@ -44,6 +44,19 @@ def test_every_way_to_give_a_fixed_split():
         assert found.winner == "b" and figures(found) == pytest.approx(figures(expected))
 
 
+@pytest.mark.parametrize("words", ["Yes No", "TRUE FALSE", "t f", "Y N", "WAHR FALSCH"])
+def test_outcomes_may_be_words(words, tmp_path):
+    log = split(rows=600).select("action", "gain").with_columns(pl.col("gain").shift())
+    expected, (yes, no) = rl.compare(log, shares="equal"), words.split()
+    worded = log.with_columns(pl.col("gain").replace_strict({1.0: yes, 0.0: no}))
+    worded.write_csv(tmp_path / "log.csv")
+    for given in tmp_path / "log.csv", worded, worded.to_dicts():
+        found = rl.compare(given, shares="equal")
+        assert found.empty == 1 and figures(found) == figures(expected)
+    with pytest.raises(rl.InputError, match=r"row 3.*'maybe' is not a number"):
+        rl.compare({"action": [*"aba"], "gain": [yes, no, "maybe"]})
+
+
 def test_a_log_that_is_sorted_by_its_outcome_has_no_false_winner():
     log = split((0.1, 0.1)).sort("gain", "action", descending=[True, False])
     for given in log, log.with_row_index("id"), log.with_row_index("step"):

@@ -15,12 +15,19 @@ from regretless.files import log_order
 from regretless.files.columns import Columns
 from regretless.files.frames import as_table, open_columns
 from regretless.files.key import Key, count_distinct, joined, ranked
-from regretless.files.kinds import DATE, NUMBER
+from regretless.files.kinds import DATE, FLAG, NUMBER, WORD
 from regretless.files.log_arms import alike, index_of, numbered_arms, spellings
 from regretless.files.log_ids import are_own
 from regretless.files.names import folded, locate, quoted, some
 from regretless.files.table import Table
-from regretless.files.vocabulary import ARM_PROBABILITY, LOG_COLUMNS, TEST_COLUMNS, is_unnamed
+from regretless.files.typed import read_cells
+from regretless.files.vocabulary import (
+    ARM_PROBABILITY,
+    LOG_COLUMNS,
+    TEST_COLUMNS,
+    YES_OR_NO,
+    is_unnamed,
+)
 
 ROUNDING = 1e-3  # of a sum of probabilities that were written with few digits
 
@@ -270,7 +277,7 @@ def read_log(log: UserInput, **named: Unpack[LogColumns]) -> Log:
             raise InputError("the log has both a loss and a gain: name the one to use")
         raise _lacks(given, "loss", "gain")
     numbers = [places[role] for role in ("loss", "gain", "probability") if role in places]
-    table = numbers_in(given, numbers, missing)
+    table = numbers_in(_with_yes_and_no(given, numbers[0]), numbers, missing)
     found_log = Log(given, places, table)
     _check(found_log)
     return found_log
@@ -282,6 +289,20 @@ def numbers_in(
     """These columns, which must hold numbers. The others are left unread."""
     alone = given.without({*range(len(given.names))} - {*places})
     return as_table(alone, [given.names[at] for at in places], time=(), series=(), missing=missing)
+
+
+def _with_yes_and_no(given: Columns, at: int) -> Columns:
+    """Read such words as 1 and 0 in the column of outcomes. Elsewhere they are names."""
+    if not (given.kinds[:, at] == WORD).any():
+        return given
+    column = Key("", given.cells(at))
+    cells = [YES_OR_NO.get(str(cell).strip().lower(), cell) for cell in column.distinct]
+    read, found = read_cells(np.array(cells, object))
+    if not (found == FLAG).any():
+        return given
+    values, kinds = given.table.values.copy(), given.kinds.copy()
+    values[:, at], kinds[:, at] = read[column.codes], found[column.codes]
+    return replace(given, table=replace(given.table, values=values), kinds=kinds)
 
 
 def _with_test_columns(given: Columns, places: dict[str, int]) -> Columns:

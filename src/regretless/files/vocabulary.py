@@ -116,6 +116,11 @@ TEST_COLUMNS = {
     "loss": ("latency", "error", "failed", "bounced", "churned"),
     "gain": ("converted", "conversion", "clicked", "click", "purchased", "success", "revenue"),
 }
+#: Outcomes as people, databases and spreadsheets in several languages write them.
+YES_OR_NO = {
+    **dict.fromkeys(("yes", "y", "true", "t", "wahr", "vrai", "verdadero", "vero", "waar"), True),
+    **dict.fromkeys(("no", "n", "false", "f", "falsch", "faux", "falso", "onwaar"), False),
+}
 _USER = re.compile(
     r"id|uid|(user|visitor|customer|client|account|member|session|device) ?id|user|visitor"
 )
