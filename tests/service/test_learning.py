@@ -148,6 +148,21 @@ def test_a_page_is_not_set_aside_for_clicks_that_have_yet_to_come(path):
     assert all(150 < shown.count(page) < 250 for page in PAGES)
 
 
+def test_waits_that_end_do_not_pass_for_prompt_answers(path):
+    """After quiet hours comes a rush, in which the clicks of the best page have yet to come."""
+    pages, rng = pages_at(path, wait=60), np.random.default_rng(0)
+    for _ in range(100):
+        for decision in [pages.choose([page]) for page in PAGES]:
+            if rng.random() < (0.6 if decision.name == "new" else 0.2):
+                pages.update(1, decision)
+        let_pass(path, 61)
+        pages.weights()
+    for _ in range(100):
+        pages.choose(["new"])
+    pages.update(1, pages.choose(["old"]))
+    assert pages.choose_many(50).probabilities[:, 1].mean() > 0.7
+
+
 def test_a_batch_does_not_make_its_choices_seem_silent(path):
     pages = pages_at(path)
     for _ in range(60):

@@ -248,6 +248,37 @@ def test_pruning_keeps_what_was_learnt_and_what_is_still_needed(address):
         pages.update(1, old.ids[0])
 
 
+def test_pruning_may_delete_the_decisions_that_it_has_just_closed(address):
+    """Theirs are the latest events, whose numbers must not be used again."""
+    pages, idle = pages_at(address, wait=60), pages_at(address, wait=60)
+    pages.choose_many(5)
+    let_pass(address, 100)
+    assert pages.prune(0) == 5
+    pages.update(1, pages.choose())
+    assert pages.rounds == idle.rounds == pages_at(address, wait=60).rounds == 6
+    assert state_of(pages) == state_of(idle)
+
+
+def test_a_call_does_not_go_on_closing_the_decisions_whose_wait_ends_during_it(path, monkeypatch):
+    pages = pages_at(path, wait=60)
+    pages.choose_many(30)
+    sql(path, "UPDATE regretless_decisions SET time = time - 70 + 10 * (number - 1)")
+    write = pages._tables.database.write
+    monkeypatch.setattr(
+        pages._tables.database, "write", lambda *given: (write(*given), let_pass(path, 10))[0]
+    )
+    assert pages.rounds <= 2
+
+
+def test_a_backlog_of_ended_waits_is_closed_in_one_call(address, monkeypatch):
+    monkeypatch.setattr("regretless.service.tables._MOST_EXPIRED", 4)
+    pages = pages_at(address, wait=60)
+    pages.update(1, pages.choose_many(15).ids[6])
+    let_pass(address, 61)
+    assert (pages.rounds, len(pages.log())) == (15, 15)
+    assert sql(address, "SELECT number FROM regretless_decisions WHERE answered <> 0") == [(7,)]
+
+
 def test_a_new_worker_does_not_start_from_the_first_row(address, monkeypatch):
     monkeypatch.setattr("regretless.service.follower._MOST_UNSAVED", 0.0)
     pages = pages_at(address)

@@ -87,9 +87,9 @@ class Follower:
                 raise InputError(f"{tables.title} has been deleted")
             self._check_version(standing.version)
             self.first_open = standing.oldest_open or newest + 1
-            if not standing.wait_has_ended:
+            # In a busy service more waits end during each write. Those are left for the next time.
+            if not (standing.wait_has_ended and tables.expire_from(self.first_open, self._outcome)):
                 break
-            tables.expire_from(self.first_open, self._outcome)
         if standing.saved > self.turns.event + self.page_size:  # as after a long sleep
             self._load()
         elif standing.saved != self._saved:
@@ -128,7 +128,7 @@ class Follower:
         return len(events) == self.page_size
 
     def _teach(self, row: Row, timing: int) -> None:
-        self.replica.teach(row.query, row.round or b"", row.outcome, timing)
+        self.replica.teach(row.query, row.round or b"", row.outcome, timing, bool(row.answered))
 
     def _is_silent(self, row: Row) -> bool:
         return self.replica.is_silent(row.round or b"")

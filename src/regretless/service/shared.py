@@ -155,7 +155,7 @@ class Shared:
             if (answer := follower.replica.plain_answer(losses)) is None:
                 (round,) = _rounds_of(self._open_rows([id], follower), follower)
                 answer = follower.replica.answer(losses, round, f"decision {id}")
-            self._close([id], [answer], follower)
+            self._close([id], [answer], follower, answered=True)
 
     def update_many(self, losses: UserInput, decisions: UserInput = None) -> None:
         """Answer many decisions, or refuse them all. It takes what `Learner.update_many` does."""
@@ -173,7 +173,7 @@ class Shared:
             rounds = _rounds_of(self._open_rows(ids, follower), follower)
             answers = follower.replica.answers(batches.in_order_of(ids, losses), rounds, ids)
             by_id = dict(zip(ids, answers, strict=True))
-            self._close(sorted(ids), [by_id[id] for id in sorted(ids)], follower)
+            self._close(sorted(ids), [by_id[id] for id in sorted(ids)], follower, answered=True)
 
     def expire(
         self, decision: UserInput = None, *, keep: int = 0, outcome: float | None = None
@@ -186,17 +186,20 @@ class Shared:
         with self._calls as follower:
             answer = None if outcome is None else follower.replica.outcome(outcome)
             if decision is not None:
-                self._close([id_in(decision)], [answer], follower)
+                self._close([id_in(decision)], [answer], follower, answered=False)
                 return 1
             follower.catch_up(to_the_instant=True)
             opened, count = self._tables.open_from(follower.first_open)[: -keep or None], 0
             for start in range(0, len(opened), _ROWS_AT_ONCE):
                 some = opened[start : start + _ROWS_AT_ONCE]
-                count += sum(self._tables.close(some, [answer] * len(some), all_or_none=False))
+                answers = [answer] * len(some)
+                count += sum(self._tables.close(some, answers, answered=False, all_or_none=False))
             return count
 
-    def _close(self, ids: list[int], answers: Sequence[str | None], follower: Follower) -> None:
-        while not all(self._tables.close(_numbers(ids, follower), answers, len(ids) > 1)):
+    def _close(
+        self, ids: list[int], answers: Sequence[str | None], follower: Follower, answered: bool
+    ) -> None:
+        while not all(self._tables.close(_numbers(ids, follower), answers, answered, len(ids) > 1)):
             self._open_rows(ids, follower)  # which says why, unless the clock has been put back
 
     def _open_rows(self, ids: list[int], follower: Follower) -> list[Row]:
@@ -289,7 +292,7 @@ class Shared:
                 rows = self._tables.page(after, last, follower.page_size)[0]
                 if pages and not rows:
                     break
-                number, _, outcome, query, round = zip(*rows, strict=True) if rows else [()] * 5
+                number, _, outcome, query, round, _ = zip(*rows, strict=True) if rows else [()] * 6
                 pages.append(follower.replica.log(number, query, round, outcome))
                 after = rows[-1].number if rows else last
         log = pl.concat(pages, how="diagonal_relaxed")
@@ -300,18 +303,16 @@ class Shared:
 
         What was learnt from them stays.
         """
-        age, tables, count = (
-            max(_seconds("older_than", older_than, "[)"), self.wait),
-            self._tables,
-            0,
-        )
+        age = max(_seconds("older_than", older_than, "[)"), self.wait)
+        tables, count = self._tables, 0
         with self._calls as follower:
-            # This row stays. It carries on the numbering, and shows idle workers the gap.
-            while not tables.change("{}", follower.turns.newest):
-                follower.catch_up()
             follower.catch_up(to_the_instant=True)
             follower.save()
             saved = follower.turns.progress
+            # This row is later than every row and event that is deleted. So it carries on the
+            # numbering of both, and shows idle workers the gap.
+            while not tables.change("{}", follower.turns.newest):
+                follower.catch_up()
 
         def is_spent(row: tuple[int, int | None, bool]) -> bool:
             number, closed, is_old = row

@@ -12,7 +12,7 @@ from regretless.base.errors import InputError
 from regretless.service.database import Database, Rows, Statement, Value
 
 FORMAT = 1
-_MOST_EXPIRED = 1000  # rows that one transaction looks through, so that none is long
+_MOST_EXPIRED = 1000  # in one transaction, so that none is long
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS regretless_format (version INTEGER PRIMARY KEY);
@@ -32,9 +32,10 @@ CREATE TABLE IF NOT EXISTS regretless_decisions (
     closed BIGINT,              -- by this one, or NULL while it is open, or 0 if it is no decision
     time DOUBLE PRECISION NOT NULL,
     key {blob},                 -- a hash of the sticky key
-    action TEXT,                -- JSON, as are the next three
+    action TEXT,                -- JSON, as are `probability`, `outcome` and `query`
     probability TEXT,
     outcome TEXT,               -- NULL while it is open, or if it was dropped
+    answered INTEGER,           -- 1 if the outcome came from `update`, and 0 if it expired
     query TEXT,                 -- the features, or the change if the row is not a decision
     round {blob},
     PRIMARY KEY (learner, number)
@@ -49,7 +50,7 @@ CREATE INDEX IF NOT EXISTS regretless_keys ON regretless_decisions (learner, key
 
 # In each statement $1 is the learner's name, and where there is a `wait` it is $2.
 _OWN = "FROM regretless_decisions WHERE learner = $1"
-_ROW = "number, closed, outcome, query, round"
+_ROW = "number, closed, outcome, query, round, answered"
 _LAST = f"""(SELECT coalesce(max(event), 0) FROM (
     SELECT (SELECT made {_OWN} ORDER BY number DESC LIMIT 1) AS event UNION ALL
     SELECT (SELECT closed {_OWN} AND closed IS NOT NULL ORDER BY closed DESC LIMIT 1)) AS newest)"""
@@ -70,6 +71,7 @@ class Row(NamedTuple):
     outcome: str | None
     query: str | None
     round: bytes | None
+    answered: int | None = None
 
 
 class Stored(NamedTuple):
@@ -106,7 +108,8 @@ class Tables:
         self._insert_sticky = f"""{_INSERT} SELECT {numbered}, $3, $4, $5, $6, $7
             WHERE NOT coalesce((SELECT {in_time} {self._newest_with_key}), false)
             RETURNING number"""
-        self._close = f"""UPDATE regretless_decisions SET closed = {_LAST} + 1, outcome = $4
+        self._close = f"""UPDATE regretless_decisions
+            SET closed = {_LAST} + 1, outcome = $4, answered = $5
             WHERE learner = $1 AND number = $3 AND closed IS NULL AND {in_time} RETURNING number"""
 
     def _read(self, sql: str, *values: Value) -> Rows:
@@ -208,21 +211,26 @@ class Tables:
         return rows[0][0] if rows else None
 
     def close(
-        self, numbers: Sequence[int], outcomes: Sequence[str | None], all_or_none: bool
+        self,
+        numbers: Sequence[int],
+        outcomes: Sequence[str | None],
+        answered: bool,
+        all_or_none: bool,
     ) -> list[bool]:
-        """Answer or drop decisions. Says of each whether it was open, and within its `wait`."""
+        """Answer or expire decisions. Says of each whether it was open, and within its `wait`."""
         pairs = zip(numbers, outcomes, strict=True)
-        statements = [(self._close, (self.name, self.wait, *pair)) for pair in pairs]
+        statements = [(self._close, (self.name, self.wait, *p, int(answered))) for p in pairs]
         return [*map(bool, self.database.write(self.name, statements, all_or_none))]
 
-    def expire_from(self, first: int, outcome: str | None) -> None:
-        """Close some decisions whose `wait` has ended, oldest first."""
-        some = f"{_OWN} AND closed IS NULL AND number >= $3 AND number < $3 + {_MOST_EXPIRED}"
-        ended = f"SELECT number {some} AND NOT {self._in_time} ORDER BY number"
-        close = f"""UPDATE regretless_decisions SET closed = {_LAST} + 1, outcome = $3
+    def expire_from(self, first: int, outcome: str | None) -> bool:
+        """Close the oldest decisions whose `wait` has ended, and say whether there may be more."""
+        oldest = f"{_OWN} AND closed IS NULL AND number >= $3 ORDER BY number LIMIT {_MOST_EXPIRED}"
+        ended = f"SELECT number FROM (SELECT number, time {oldest}) AS a WHERE NOT {self._in_time}"
+        close = f"""UPDATE regretless_decisions SET closed = {_LAST} + 1, outcome = $3, answered = 0
             WHERE learner = $1 AND number = $2 AND closed IS NULL"""
-        due = self._read(ended, self.wait, first)
-        self.database.write(self.name, [(close, (self.name, number, outcome)) for (number,) in due])
+        if due := sorted(self._read(ended, self.wait, first)):
+            self.database.write(self.name, [(close, (self.name, n, outcome)) for (n,) in due])
+        return len(due) == _MOST_EXPIRED
 
     def change(self, change: str, seen: int) -> bool:
         """Record a change of the choices, unless another has come after the row `seen`."""

@@ -1,7 +1,8 @@
 """Whether a service's answers are prompt, so that a choice with none may be taken for dead.
 
 Where only clicks are reported before the `wait` ends, most decisions of every choice go without an
-answer. To set a choice aside for that would favour those whose clicks come sooner.
+answer. To set a choice aside for that would favour those whose clicks come sooner. So the `outcome`
+that a decision gets when it expires does not count as an answer.
 """
 
 from collections.abc import Iterable

@@ -226,8 +226,13 @@ class Replica:
         """Count a decision as open."""
         self.teach(query, round, None, _ENTER)
 
-    def teach(self, query: str | None, round: bytes, answer: str | None, timing: int) -> None:
-        """Tell the policy of a decision, with one of the timings in `games/round.py`."""
+    def teach(
+        self, query: str | None, round: bytes, answer: str | None, timing: int, sent: bool = True
+    ) -> None:
+        """Tell the policy of a decision, with one of the timings in `games/round.py`.
+
+        `sent` is false if the `answer` only stands in for one that never came.
+        """
         if query is None:
             self._bytes[:] = self._record(round)
         else:
@@ -237,13 +242,13 @@ class Replica:
         if answer is not None:
             self._write_losses(_decode(answer))
         if not self.promptness.is_shown:
-            self._count(timing)
+            self._count(timing, sent)
         if not self._tell(timing):
             raise InputError("a decision's action does not fit")
 
-    def _count(self, timing: int) -> None:
+    def _count(self, timing: int, sent: bool) -> None:
         round = self._player.decision
-        if timing in (_ENTER, ON_TIME, ARRIVED, OVERDUE):
+        if sent and timing in (_ENTER, ON_TIME, ARRIVED, OVERDUE):
             self.promptness.count(round.action[: round.size[0]].tolist(), timing != _ENTER)
         round.repeats[0] = timing == _ENTER  # as in a batch, where no answer is due between two
 
@@ -309,11 +314,8 @@ class Replica:
         answers: Sequence[str | None],
     ) -> "polars.DataFrame":
         """These decisions as `to_log` gives them. The replica must have been told of each."""
-        problem, features, records = (
-            self.learner.problem,
-            self.learner.features,
-            self._rounds(rounds),
-        )
+        problem, features = self.learner.problem, self.learner.features
+        records = self._rounds(rounds)
         row, place = np.nonzero(np.arange(problem.actions.max_size) < records["size"])
         seen = np.full((len(records), problem.losses_seen or problem.actions.max_size), np.nan)
         for losses, answer in zip(seen, answers, strict=True):

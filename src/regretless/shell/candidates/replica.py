@@ -144,7 +144,9 @@ class CandidateReplica(Replica):
         for id in record.chosen:
             learner.remembered.remember(id)
 
-    def teach(self, query: str | None, round: bytes, answer: str | None, timing: int) -> None:
+    def teach(
+        self, query: str | None, round: bytes, answer: str | None, timing: int, sent: bool = True
+    ) -> None:
         """The policy has no use for news of open decisions."""
         if answer is not None and timing in (ON_TIME, HELD, OVERDUE):
             size = len(self._ask(query, round, only_chosen=True).places)
