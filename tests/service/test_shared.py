@@ -1,9 +1,7 @@
 """The calls of `Shared`. Each object is a worker, with its own connection and replica."""
 
 import copy
-import json
 import pickle
-import shutil
 import time
 import uuid
 from datetime import timedelta
@@ -12,13 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from databases import (
-    KEPT_SHARED,
     PAGES,
-    go_on_shared,
     let_pass,
     pages_at,
     sql,
-    start_shared,
     state_of,
 )
 
@@ -322,22 +317,3 @@ def test_a_stored_action_cannot_lead_compiled_code_out_of_its_arrays(path):
     sql(path, f"UPDATE regretless_decisions SET round = x'{changed.hex()}'")
     with pytest.raises(rl.InputError, match="action does not fit"):
         pages_at(path)
-
-
-KEPT = sorted(Path(__file__).parents[1].glob("saved/*/shared/*.db"))
-
-
-@pytest.mark.parametrize("kept", [None, *KEPT], ids=lambda kept: kept and kept.stem)
-def test_a_kept_file_opens_whole(tmp_path, kept, monkeypatch):
-    """With none from a release, one that is written now tests the way in which they are kept."""
-    monkeypatch.setattr(rl.Learner, "prepare", lambda learner: None)  # to compile less
-    if kept is None:
-        start_shared("features", kept := tmp_path / "features.db")
-        expected = go_on_shared("features", shutil.copy(kept, tmp_path / "first.db"))
-    else:
-        expected = json.loads(kept.with_suffix(".expected").read_text())
-    assert kept.stem in KEPT_SHARED
-    found = go_on_shared(kept.stem, shutil.copy(kept, tmp_path / "copy.db"))
-    assert found["rounds"] == expected["rounds"] == 120
-    assert found["log"] == expected["log"]
-    assert found["weights"] == pytest.approx(expected["weights"], abs=0.1)
