@@ -1,5 +1,6 @@
 """Logs of decisions among candidates: writing, learning, evaluating and sharing."""
 
+import enum
 import json
 import uuid
 
@@ -141,3 +142,26 @@ def test_a_shared_decision_keeps_its_ids(tmp_path):
         assert second.log()["gain"].to_list() == [None] + [1] * 10
         with pytest.raises(rl.InputError, match="needs no add"):
             first.add("new")
+
+
+def test_a_shared_learner_knows_an_enum_of_texts_by_its_value(tmp_path):
+    page = enum.Enum("Page", {"HOME": "home"}, type=str).HOME
+    with rl.Shared(of_ids(), tmp_path / "pages.db", wait=60) as site:
+        site.update(1, site.choose(candidates=[page]).id)
+        assert site.log()["action"].to_list() == ["home"]
+
+
+def test_ids_that_a_file_would_tidy_come_back_from_it_whole(tmp_path):
+    ids, path = ["Up ", "two\nlines", "cafe\u0301", "10\xa0km", "NA", "007"], tmp_path / "log.csv"
+    learner, fresh = of_ids(), of_ids()
+    learner.to_log(learner.choose_many(candidates=[[id] for id in ids]), [1] * 6).write_csv(path)
+    fresh.learn_from(path)
+    assert fresh.remembered.ids == ids
+    assert rl.evaluate(path, "uniform").value == 1
+
+
+@pytest.mark.parametrize(("offer", "message"), [(None, "is not JSON"), ('["a","a"]', "repeats")])
+def test_a_bad_offer_in_a_log_is_refused(offer, message):
+    log = {"action": ["a"] * 2, "probability": [1.0] * 2, "gain": [0, 1]}
+    with pytest.raises(rl.InputError, match=f"row 1.*{message}"):
+        rl.evaluate(log | {"candidates": [offer, '["a"]']}, "uniform")

@@ -2,6 +2,7 @@
 
 import copy
 import datetime
+import json
 import pickle
 import tracemalloc
 import uuid
@@ -52,7 +53,13 @@ FORMS = {
     },
     "Series": OrderedDict((id, pd.Series(film)) for id, film in FILMS.items()),
     "records": [{"id": id, **film} for id, film in FILMS.items()],
+    "named tuples": [*pd.DataFrame(COLUMNS).itertuples()],
+    "items": FILMS.items(),
+    "pairs": [*FILMS.items()],
+    "pairs of tuples": [(id, (*film.values(),)) for id, film in FILMS.items()],
+    "a Series of dicts": pd.Series(FILMS),
     "columns": COLUMNS,
+    "columns as Series": {name: pd.Series(cells) for name, cells in COLUMNS.items()},
     "Polars": pl.DataFrame(COLUMNS).select("year", "id", "genre", stars=5),
     "pandas": pd.DataFrame(COLUMNS),
     "pandas, by index": pd.DataFrame(COLUMNS).set_index("id"),
@@ -78,9 +85,39 @@ def test_embeddings_come_as_arrays_or_in_frames():
     vectors = np.array([[0.0, 1, 0], [1, -2, 1], [0, 0, 2]])
     weights = learner.weights(dict(zip("abc", vectors, strict=True)))
     assert weights[1] > 0.9
-    assert (learner.weights(pl.DataFrame({"id": [*"abc"], "vector": vectors})) == weights).all()
-    wide = pd.DataFrame(vectors).assign(id=[*"abc"])
-    assert (learner.weights(wide) == weights).all()
+    for offer in (
+        pl.DataFrame({"id": [*"abc"], "vector": vectors, "title": [*"xyz"]}),
+        pl.DataFrame({"id": [*"abc"], "vector": vectors.tolist()}),
+        pd.DataFrame(vectors).assign(id=[*"abc"]),
+        pd.Series([*vectors], [*"abc"]),
+        [{"id": id, "vector": vector} for id, vector in zip("abc", vectors, strict=True)],
+    ):
+        assert (learner.weights(offer) == weights).all()
+    words = {"id": vectors[0] + 0.5, "ego": vectors[1]}
+    assert learner.choose(candidates=words).candidates == ["id", "ego"]
+    with pytest.raises(rl.InputError, match="needs 3 features, and this has 2"):
+        learner.weights(pd.DataFrame(vectors[:, :2]).assign(id=[*"abc"]))
+
+
+@pytest.mark.parametrize("categories", [[], ["x0"]])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_a_wide_frame_is_read_as_its_rows_would_be(frame, categories):
+    columns = {f"x{j}": [j + 0.5, None, 2.0] for j in range(11, 0, -1)}
+    columns["x0"] = [2**60, 2**60 + 1, 2]  # which floats cannot tell apart
+    rows = {id: {name: cells[k] for name, cells in columns.items()} for k, id in enumerate("abc")}
+    learner = rl.auto(rl.Candidates(sorted(columns), categories=categories), "bandit")
+    offers = frame(columns | {"id": [*"abc"]}), rows
+    log = learner.to_log([learner.choose(candidates=offer) for offer in offers * 2], [0] * 4)
+    assert log["candidates"].n_unique() == 1
+
+
+def test_gaps_are_missing_values_and_a_misspelt_name_is_not():
+    learner = trained(of_films(), 5)
+    offer = {"a": {"genre": "crime"}, "b": {"genre": None, "year": 1990}, "c": {"year": None}}
+    logged = learner.to_log(learner.choose(candidates=offer, context=[8]), [0])["candidates"][0]
+    assert json.loads(logged) == {id: {"genre": None, "year": None} | offer[id] for id in offer}
+    with pytest.raises(rl.InputError, match="no feature 'yaer'"):
+        learner.weights(offer | {"d": {"genre": "crime", "yaer": 1990}})
 
 
 def test_ids_come_back_as_given_and_are_told_apart_as_text():
@@ -103,6 +140,14 @@ def test_a_slate_is_answered_in_order_or_by_id():
     short = first.choose(candidates={"Up": None}, context=[8])
     assert short.names == ["Up"] and short.probabilities.tolist() == [1]
     first.update([1], short)
+
+
+def test_the_only_open_slate_is_answered_by_id_without_its_decision():
+    learner, twin = of_ids(2), of_ids(2)
+    learner.choose(candidates=["a", "b"])
+    learner.update({"b": 1, "a": 0})
+    twin.update([0, 1], twin.choose(candidates=["a", "b"]))
+    assert state(learner)[1] == state(twin)[1]
 
 
 def test_answers_in_any_order_teach_the_same():
@@ -206,6 +251,11 @@ BAD_OFFERS = [
     (["Up", None], "id is missing"),
     ([["Up"]], "a candidate's id is a text"),
     ([object()], "a candidate's id is a text"),
+    (["Up", "caf\udce9"], "is not valid Unicode"),
+    ([1, 10**5000], "at most 10,000 bits"),
+    ([{"id": "Up"}, {"genre": "new"}], "needs an 'id'"),
+    (pd.DataFrame([["Up", 1, 2]], columns=["id", "year", "year"]), "repeats a column"),
+    ({"id": [1, 2], "genre": ["new"]}, "a value for each of 2 ids"),
     (np.zeros((3, 2)), "have no ids"),
     (pl.DataFrame({"genre": ["new"]}), "needs a column 'id'"),
     ({"a": {"genre": "new"}, "b": {"yaer": 1}}, "candidate 'b': there is no feature 'yaer'"),

@@ -14,6 +14,7 @@ from regretless.games.actions.candidates import Candidates
 from regretless.recipes.candidates import CandidateAuto
 from regretless.runs.evaluation.target import LoggedOffer, Target
 from regretless.shell.candidates import logs, offers
+from regretless.shell.candidates.ids import labels_of, text_of
 from regretless.shell.candidates.learner import CandidateLearner, EncodedContext
 from regretless.shell.contexts import contexts_for
 from regretless.shell.transaction import Transaction
@@ -65,7 +66,7 @@ def _chances(log: Log, listed: Sequence[UserInput], policy: UserInput) -> list[F
             'on a log of candidates, a policy is a learner with Candidates, "uniform", an id, or '
             "an id for each row"
         )
-    texts = [offers.text_of(id) for id in ids.tolist()]
+    texts = [text_of(id) for id in ids.tolist()]
     places = _places(log, listed, texts, "the policy's")
     return [np.eye(1, len(offer), place)[0] for offer, place in zip(listed, places, strict=True)]
 
@@ -115,14 +116,14 @@ def forecasts(
     taken, direct = np.zeros((2, len(log)))
     for n in log.order().tolist():
         ((ids, given), context), place = queries[n], rows[n].place
-        model.ask(labels := offers.labels_of(ids), given, context)
+        model.ask(labels := labels_of(ids), given, context)
         model.drawing.look(len(ids))
         offer = model.drawing.offer
         means = np.clip(offer.means[: len(ids)], *ends)
         taken[n], direct[n] = means[place], rows[n].chances @ means
         contexts = np.empty((1, 0)) if context is None else context.row[None]
         model.observe(
-            [offers.text_of(labels[place])],
+            [text_of(labels[place])],
             offer.rows[[place]],
             outcomes[n : n + 1],
             edges,

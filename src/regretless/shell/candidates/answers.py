@@ -6,7 +6,7 @@ import numpy as np
 
 from regretless.base.containers import UserInput
 from regretless.files.labels import arranged
-from regretless.shell.candidates.offers import text_of
+from regretless.shell.candidates.ids import text_of
 from regretless.shell.candidates.rounds import OfferedRound
 
 UNLABELLED = frozenset({float, int, bool, list, np.ndarray})

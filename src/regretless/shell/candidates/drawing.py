@@ -12,9 +12,11 @@ from regretless.base.jit import bind, jit, kernel
 from regretless.base.numerics import copy
 from regretless.contracts.candidates import SLOTS, UNKNOWN, ChoosesCandidates
 from regretless.games.round import ON_TIME, buffer_of
-from regretless.shell.candidates.offers import Labels, RowsReader, packer, refuse_features, text_of
+from regretless.shell.candidates.ids import Labels, text_of
+from regretless.shell.candidates.offers import FeatureRows
 from regretless.shell.candidates.remembered import RememberedIds
 from regretless.shell.candidates.rounds import OfferedRound
+from regretless.shell.candidates.rows import RowsReader, packer, refuse_features
 from regretless.shell.features import Features
 from regretless.shell.lazy_steps import LazySteps
 from regretless.shell.player import Player
@@ -112,7 +114,7 @@ class Drawing(LazySteps):
         if self._reader is not None:
             self._reader.bind_steps()
 
-    def write(self, labels: Labels, rows: Sequence[UserInput] | np.ndarray | None) -> None:
+    def write(self, labels: Labels, rows: FeatureRows) -> None:
         """Write an offer for which there is room."""
         known: dict[UserInput, int]
         known = self._ids.keys_of_numbers if type(labels[0]) is int else self._ids.keys

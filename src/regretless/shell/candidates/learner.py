@@ -34,6 +34,8 @@ from regretless.shell.candidates import logs as candidate_logs
 from regretless.shell.candidates import offers
 from regretless.shell.candidates.answers import UNLABELLED, in_slate_order, in_slate_orders
 from regretless.shell.candidates.drawing import Drawing
+from regretless.shell.candidates.ids import Labels, labels_of
+from regretless.shell.candidates.offers import PLAIN_IDS
 from regretless.shell.candidates.remembered import RememberedIds
 from regretless.shell.candidates.rounds import (
     CandidateBatch,
@@ -144,11 +146,11 @@ class CandidateLearner(Learner):
     def _decide(self, candidates: UserInput, context: UserInput) -> OfferedRound:
         """Draw a round and open it. Once it is drawn, Ctrl-C does not keep it from being opened."""
         opened, remembered = self.offers, self.remembered
-        if type(candidates) is list and candidates and type(candidates[0]) is not dict:
+        if type(candidates) is list and candidates and type(candidates[0]) in PLAIN_IDS:
             ids, rows = tuple(candidates), None
         else:
             ids, rows = offers.listed(candidates, self.described)  # type: ignore[assignment]
-        labels, key = offers.labels_of(ids), opened.next_id
+        labels, key = labels_of(ids), opened.next_id
         if opened.records:
             opened.check_offer(len(ids))
         known = [*map(Features.extent, self._readers)] if self._readers else ()
@@ -174,9 +176,7 @@ class CandidateLearner(Learner):
             raise
         return record
 
-    def ask(
-        self, labels: offers.Labels, rows: UserInput, context: UserInput, grows: bool = True
-    ) -> None:
+    def ask(self, labels: Labels, rows: UserInput, context: UserInput, grows: bool = True) -> None:
         """Write an offer and a context for `drawing`, which may then be a new one.
 
         It may add names and categories. If it `grows`, the model makes room for them, and for the
@@ -225,10 +225,12 @@ class CandidateLearner(Learner):
 
     def update(self, losses: inputs.ValuePerChoice, decision: Decision | int | None = None) -> None:
         """Learn a loss for each candidate chosen: in the order of `decision.names`, or by id."""
-        if type(losses) not in UNLABELLED and decision is not None:
-            with self.lock:
-                losses = in_slate_order(losses, self.offers.offered(self.offers.key_of(decision)))
-        Learner.update(self, losses, decision)
+        if type(losses) in UNLABELLED:
+            Learner.update(self, losses, decision)
+            return
+        with self.lock:
+            record = self.offers.offered(self._answers.recall(decision))
+            Learner.update(self, in_slate_order(losses, record), decision)
 
     # Many decisions.
 
@@ -268,10 +270,18 @@ class CandidateLearner(Learner):
         self, count: int | None, candidates: UserInput, context: UserInput
     ) -> Iterator[tuple[UserInput, EncodedContext | None]]:
         """The offer and the context of each of a batch's decisions. Call it in a transaction."""
-        features, for_all = self.features, offers.is_one_offer(candidates)
+        if isinstance(candidates, Iterator):
+            candidates = [*candidates]
+        is_empty = isinstance(candidates, list) and not candidates and not count
+        features, for_all = self.features, offers.is_one_offer(candidates) and not is_empty
         if features is None and context is not None:
             raise InputError(NO_FEATURES)
-        if count is not None or (for_all and is_single(context)):
+        if count is None and for_all and is_single(context):
+            raise InputError(
+                "these candidates are one offer for all the decisions, so give their count; or "
+                "give a list with a list, dict or frame of candidates for each decision"
+            )
+        if count is not None:
             count = checks.whole("count", count, least=0)
         if not for_all:
             if count not in (None, given := len(candidates)):
@@ -280,8 +290,6 @@ class CandidateLearner(Learner):
         self.offers.check_room(count or 0)
         rows = contexts_for(features, context, count) if features else None
         contexts = [None] * (count or 0) if rows is None else [*map(EncodedContext, rows)]
-        if for_all and isinstance(candidates, Iterator):
-            candidates = [*candidates]
         return zip(itertools.repeat(candidates) if for_all else candidates, contexts, strict=False)
 
     def update_many(self, losses: UserInput, decisions: UserInput = None) -> None:
@@ -323,7 +331,7 @@ class CandidateLearner(Learner):
 
         def look() -> Floats:
             for (ids, rows), context in queries:
-                self.ask(offers.labels_of(ids), rows, context, grows=False)
+                self.ask(labels_of(ids), rows, context, grows=False)
                 self.drawing.look(len(ids))
                 found.append(self.drawing.offer.probabilities[: len(ids)].copy())
             return np.zeros(0)

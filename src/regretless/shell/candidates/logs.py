@@ -4,6 +4,8 @@
 whole offer as JSON: a list of ids, or an object from ids to features.
 """
 
+import json
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -28,6 +30,9 @@ if TYPE_CHECKING:
 OFFERS, PROBABILITIES = "candidates", "probabilities"
 PREFIX = "candidate_"  # of a feature's column, if its own name would be ambiguous
 _RESERVED = {OFFERS, PROBABILITIES, *(name for names in LOG_COLUMNS.values() for name in names)}
+#: An offer as a log's JSON has it.
+PlainOffer = list[str] | dict[str, UserInput]
+_decode_offer = msgspec.json.Decoder(list[str | int] | dict[str, UserInput]).decode
 
 
 def plain_offer(record: OfferedRound, described: Features | None) -> UserInput:
@@ -49,7 +54,7 @@ def with_candidates(
     import polars as pl
 
     def for_each_row(name: str, values: list[UserInput]) -> "polars.Series":
-        texts = pl.Series(name, [msgspec.json.encode(each).decode() for each in values], pl.String)
+        texts = pl.Series(name, [*map(_json_of, values)], pl.String)
         return texts.gather(np.repeat(np.arange(len(records)), [len(r.places) for r in records]))
 
     added = []
@@ -72,22 +77,61 @@ def with_candidates(
     return log.with_columns(chosen, *added)
 
 
+def _json_of(value: UserInput) -> str:
+    """Characters that `tidy` would change when a CSV file is read are written as escapes."""
+    text = msgspec.json.encode(value).decode()
+    if text.isascii() or ("\xa0" not in text and unicodedata.is_normalized("NFC", text)):
+        return text
+    return json.dumps(msgspec.json.decode(text), separators=(",", ":"))
+
+
 def logged_ids(log: Log) -> tuple[list[str], Ints]:
-    """The ids that were chosen, and each row's place among them. Only a file's are stripped."""
+    """The ids that were chosen, and each row's place among them."""
     texts, codes = log.choices
     if not log.given.text:
         cells = Key("", log.given.cells(log.places["action"])).distinct
-        texts = [cell if isinstance(cell, str) else key_text(cell) for cell in cells]
-    return texts, codes
+        return [cell if isinstance(cell, str) else key_text(cell) for cell in cells], codes
+    if not has_offers(log):
+        return texts, codes
+    ids = map(_as_offered, map(texts.__getitem__, codes.tolist()), _offer_cells(log))
+    places: dict[str, int] = {}
+    codes = np.array([places.setdefault(id, len(places)) for id in ids], np.int64)
+    return [*places], codes
+
+
+def _as_offered(id: str, cell: UserInput) -> str:
+    """A file's cells lose their padding and line breaks, but the ids in an offer's JSON do not."""
+    if not isinstance(cell, str) or f'"{id}"' in cell or (offer := _offer_in(cell)) is None:
+        return id
+    import polars as pl
+
+    from regretless.files.cells import tidy
+
+    tidied = tidy(pl.Series([*offer], dtype=pl.String)).to_list()
+    return [*offer][tidied.index(id)] if id not in offer and id in tidied else id
 
 
 def has_offers(log: Log) -> bool:
     if OFFERS not in (names := log.given.names):
         return False
-    return str(log.given.cells(names.index(OFFERS))[0]).lstrip().startswith(("[", "{"))
+    cells = log.given.cells(names.index(OFFERS))
+    first = next((cell for cell in cells if isinstance(cell, str) and cell), "")
+    return first.lstrip().startswith(("[", "{"))
 
 
-def logged_offers(log: Log) -> list[list[str] | dict[str, UserInput]]:
+def _offer_cells(log: Log) -> list[UserInput]:
+    return Key("", log.given.cells(log.given.names.index(OFFERS))).tolist()
+
+
+def _offer_in(cell: UserInput) -> PlainOffer | None:
+    try:
+        offer = _decode_offer(cell)
+    except (msgspec.DecodeError, TypeError, RecursionError):
+        return None
+    return offer if isinstance(offer, dict) else [*map(str, offer)]
+
+
+def logged_offers(log: Log) -> list[PlainOffer]:
     """Each row's candidates."""
     if not has_offers(log):
         raise InputError(
@@ -95,14 +139,11 @@ def logged_offers(log: Log) -> list[list[str] | dict[str, UserInput]]:
             'writes it: JSON such as ["a", "b"] or {"a": {"year": 1994}, "b": {"year": 2001}}'
         )
     at, found = log.given.names.index(OFFERS), []
-    decode = msgspec.json.Decoder(list[str | int] | dict[str, UserInput]).decode
-    for row, text in enumerate(Key("", log.given.cells(at)).tolist()):
-        try:
-            offer = decode(text or "")
-        except (msgspec.DecodeError, TypeError, RecursionError):
-            where = log.given.table.where(row, at)
-            raise InputError(f"{where}: {quoted(text)} is not JSON that lists candidates") from None
-        found.append(offer if isinstance(offer, dict) else [*map(str, offer)])
+    for row, cell in enumerate(_offer_cells(log)):
+        if (offer := _offer_in(cell)) is None or len({*offer}) < len(offer):
+            fault = "is not JSON that lists candidates" if offer is None else "repeats a candidate"
+            raise InputError(f"{log.given.table.where(row, at)}: {quoted(cell)} {fault}")
+        found.append(offer)
     return found
 
 

@@ -10,7 +10,7 @@ from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
 from regretless.files.state import packed, unpacked
 from regretless.games.round import Round
-from regretless.shell.candidates.offers import Labels, text_of
+from regretless.shell.candidates.ids import Labels, text_of
 from regretless.shell.decisions import MOST_OPEN_BYTES, Batch, Decision, OpenDecisions, RoundLayout
 from regretless.shell.problem import Problem
 
