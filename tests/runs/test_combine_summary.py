@@ -32,6 +32,18 @@ def test_bias_scaled_errors_and_width():
     assert mix.charts()[0].title.startswith("Forecasts and outcomes")
 
 
+def test_the_chart_shows_further_horizons_only_where_they_are_still_ahead():
+    cutoffs, ahead = np.mgrid[:5, 1:4].reshape(2, -1)
+    keys = {"unique_id": 0, "ds": cutoffs + ahead, "cutoff": cutoffs}
+    frame = pl.DataFrame(keys | {"y": 1.0, "one": ahead - 0.5, "two": ahead + 0.5})
+    chart = rl.combine(frame, "y", "mean").charts()[0]
+    assert chart.title.endswith("horizon 1") and [*chart.series[0].y] == [1] * 5
+    frame = frame.with_columns(pl.when(pl.col("ds") <= 4).then("y"))
+    chart = rl.combine(frame, "y", "mean").charts()[0]
+    assert chart.title.endswith("horizon 1, then the forecast ahead")
+    assert [*chart.series[0].y] == [1] * 5 + [2, 3]
+
+
 def test_a_job_keeps_the_bias_and_the_width_over_its_runs(cli, tmp_path):
     command = "combine", tmp_path / "in.csv", "--actual", "y", "--interval", 0.8, "--json"
     for last in (2, 3):

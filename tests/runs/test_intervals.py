@@ -138,3 +138,17 @@ def test_a_job_uses_the_models_own_intervals_as_one_run_does(cli, tmp_path):
         assert done.status == 0, done.err
     found = pl.read_csv(tmp_path / "out.csv").sort("unique_id", "ds")["upper"]
     np.testing.assert_allclose(found, rl.combine(tonight, "y", interval=0.9).upper)
+
+
+def test_the_bias_of_far_horizons_does_not_tilt_the_nearest_interval():
+    """The models miss a trend, so their bias is in proportion to the horizon."""
+    ids, cutoffs, ahead = np.mgrid[:20, :40, 1:7].reshape(3, -1)
+    walks = (
+        np.random.default_rng(0).normal(np.tile([[1.0], [-1.0]], (10, 1)), 1, (20, 46)).cumsum(1)
+    )
+    last, keys = walks[ids, cutoffs], {"unique_id": ids, "ds": cutoffs + ahead, "cutoff": cutoffs}
+    frame = pl.DataFrame(keys | {"y": walks[ids, cutoffs + ahead], "a": last - 1, "b": last + 1})
+    mix = rl.combine(frame, "y", "mean", interval=0.8)
+    rows = (ahead == 1) & (cutoffs >= 20)
+    shifts = ((mix.lower + mix.upper) / 2 - mix.predictions) * (-1.0) ** ids
+    assert shifts[rows].mean() == pytest.approx(1, abs=0.4)

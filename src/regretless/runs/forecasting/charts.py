@@ -54,7 +54,9 @@ def _regrets(runs: Sequence[Record], history: ChartHistory) -> list[Chart]:
 
 def _forecasts(runs: Sequence[Record], history: ChartHistory, curve: Curve) -> Chart:
     words = f" for {history.series}" if history.series else ""
-    words += "" if history.lead is None else f", horizon {history.lead}"
+    if history.lead is not None:
+        words += f", horizon {history.lead}"
+        words += ", then the forecast ahead" if np.isnan(curve.y[-1, -1]) else ""
     if len(times := np.unique(curve.x)) > TIMES_DRAWN:
         curve = curve.take(curve.x >= times[-TIMES_DRAWN])
         words += f" (the last {TIMES_DRAWN} times)"

@@ -99,8 +99,9 @@ class ChartHistory:
         )
 
     def _drawn_rows(self, run: Record) -> tuple[Ints, str, int | None]:
-        """The rows of one series at one lead time, and those of its last round that look further.
+        """The rows of one series at one lead time, and the forecast that is still ahead.
 
+        That is the rows of its last round that look further, and have no outcome yet.
         The first run chooses the largest series and the shortest lead time.
         """
         timed, series, lead = run.timed, self.series, self.lead
@@ -114,7 +115,8 @@ class ChartHistory:
             ahead = leads[rows]
             lead = int(ahead[ahead >= 0].min(initial=ahead.max())) if lead is None else lead
             latest = timed.line.rounds[rows] == timed.line.rounds[rows].max()
-            rows = rows[(ahead == lead) | (latest & (ahead > lead))]
+            further = latest & (ahead > lead) & np.isnan(run.data.outcomes[rows])
+            rows = rows[(ahead == lead) | further]
         return rows, series or "", lead
 
 

@@ -27,7 +27,8 @@ from regretless.policies.forecasts.intervals.scale import (
 )
 
 CONSTANTS = IntervalConstants()
-#: A series' numbers, after the scale's: its recent bias, and its errors over `own.py`'s, less 1.
+#: A series' numbers, after the scale's: its recent bias at the average lead time, and its errors
+#: over `own.py`'s, less 1.
 _BIAS, _OWN_EXCESS, _NUMBERS = range(SCALE_NUMBERS, SCALE_NUMBERS + 3)
 #: A row's notes, after the scale's. The interval's ends follow them.
 POINT, CENTRE, _ROW_BIAS, _INFORMED, _OWN_BELOW, _OWN_ABOVE = range(SCALE_NOTES, SCALE_NOTES + 6)
@@ -79,8 +80,9 @@ class WithInterval(NamedTuple):
         below, above = self.own.expect(round)
         stretch = 1.0 + numbers[_OWN_EXCESS]
         notes[_OWN_BELOW], notes[_OWN_ABOVE] = stretch * below, stretch * above
-        notes[POINT], notes[_ROW_BIAS], notes[_INFORMED] = point, numbers[_BIAS], self.informed[0]
-        centre = notes[CENTRE] = point + self.persisting.value[0] * numbers[_BIAS]
+        notes[POINT], notes[_INFORMED] = point, self.informed[0]
+        notes[_ROW_BIAS] = numbers[_BIAS] * self.scale.factors[round.lead[0]]
+        centre = notes[CENTRE] = point + self.persisting.value[0] * notes[_ROW_BIAS]
 
         below, above = self.scales(round, notes)
         scale = below if point < centre else above
@@ -110,16 +112,18 @@ class WithInterval(NamedTuple):
         error, bias = difference(outcome, notes[CENTRE]), difference(outcome, notes[POINT])
         below, above = self.scales(round, notes)
         scale, has_own = (below + above) / 2, notes[_OWN_BELOW] + notes[_OWN_ABOVE] > 0.0
+        factor = self.scale.factors[round.lead[0]]
+        change = bias / factor - numbers[_BIAS]
         # A scale from the spread alone, before any outcome, says nothing of later ones.
         if scale > 0.0 and (informed or has_own):
             if informed and min(below, above) > 0.0:
                 missed = not notes[LOWER] <= outcome <= notes[UPPER]
                 self.multiples.add(error / (below if error < 0.0 else above), missed)
             self.persisting.add(self.clipped(notes[_ROW_BIAS] / scale), self.clipped(bias / scale))
-            bias = numbers[_BIAS] + scale * self.clipped((bias - numbers[_BIAS]) / scale)
+            change = scale / factor * self.clipped(change * factor / scale)
             if has_own:
                 self.update_own(round, numbers, notes, abs(error), scale)
-        numbers[_BIAS] += self.quick * (bias - numbers[_BIAS])
+        numbers[_BIAS] += self.quick * change
         self.scale.update(round, numbers, notes, abs(error), informed)
 
     def update_own(
