@@ -70,6 +70,7 @@ BANDITS = {
     "exp3": on("Exp3", 5, "bandit"),
     "minimax-arms": on("Minimax", 2, "bandit", tolerance=0.01),
     "tsallis-inf": on("TsallisINF", 5, "bandit"),
+    "near-minimax-arms": on("NearMinimax", 5, "bandit"),
     "auto-arms": on("auto", 5, "bandit"),
 }
 COMBINATORIAL = {
@@ -77,6 +78,7 @@ COMBINATORIAL = {
     "linexp-cycles-semi": on("LinExp", lambda: roads(cyclic=True), "semi"),
     "linexp-trees-full": on("LinExp", trees),
     "linpoly-rankings-semi": on("LinPoly", lambda: rl.Rankings(3), "semi"),
+    "near-minimax-subsets-semi": on("NearMinimax", subsets, "semi"),
     "exp2-subsets-semi": on("Exp2", subsets, "semi"),
     "exp2-paths-bandit": on("Exp2", roads, "bandit"),
     "scrible-product-bandit": on("Scrible", mixed, "bandit"),
@@ -91,6 +93,8 @@ COMBINATORIAL = {
     "auto-paths-bandit": on("auto", roads, "bandit"),
 }
 LEARNERS = EXPERTS | BANDITS | COMBINATORIAL
+#: These have no kept file until the next release. Empty this set after running keep_saved.py.
+UNRELEASED = {"near-minimax-arms", "near-minimax-subsets-semi"}
 COMBINERS = {
     "combiner-auto": lambda: rl.Combiner(list("abc")),
     "combiner-auto-blocks": lambda: rl.Combiner(3, loss="pinball", quantile=0.8, block=3),

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from keep_saved import FOLDER, go_on, go_on_in_flight, go_on_with_features, next_night
-from zoo import COMBINERS, LEARNERS
+from zoo import COMBINERS, LEARNERS, UNRELEASED
 
 import regretless as rl
 from regretless.files.state import read_state
@@ -42,7 +42,7 @@ def each(paths):
 
 
 def test_every_learner_has_a_kept_file():
-    assert {path.stem for path in FILES} >= set(LEARNERS | COMBINERS)
+    assert {path.stem for path in FILES} >= set(LEARNERS | COMBINERS) - UNRELEASED
 
 
 OLD_ENSEMBLES = sorted(FOLDER.glob("version-1/combiner-auto*.json"))

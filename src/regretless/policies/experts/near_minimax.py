@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.base import checks
 from regretless.base.arrays import Floats, State
+from regretless.base.errors import InputError
 from regretless.base.jit import jit, kernel
 from regretless.base.numerics import add_to_gaps, copy
 from regretless.games.actions.experts import Actions, as_experts
@@ -16,6 +16,7 @@ from regretless.policies.experts.hinges import Hinge, anytime_hinge, balance, no
 from regretless.shell.learner import UNIT_RANGE, Learner, Range
 
 NEAR_MINIMAX_BASIS = "The near-minimax bound is proved (docs/proofs/near-minimax.md)."
+_PARTIAL_BASIS = "The bound is proved, for exact projections (docs/proofs/near-minimax-bandits.md)."
 _LONGEST_PLAN = 256.0  # rounds
 
 
@@ -90,7 +91,7 @@ def anytime_constant(experts: int) -> float:
 
 
 class NearMinimax(Learner):
-    """Close to the least possible guarantee for any number of experts, in O(K) a round.
+    """Close to the least possible guarantee for any number of experts or arms, in O(K) a round.
 
     With a horizon of 20 or more, its bound is within 3% of the value of the game for 4 to 10
     experts. With none, regret is at most c_K √t after every round t, where c_2 = 0.65 is the
@@ -99,7 +100,15 @@ class NearMinimax(Learner):
     >>> round(NearMinimax(10, horizon=100).bound, 2)
     8.83
 
-    It spends its whole guarantee even on easy data. `auto` keeps the guarantee and does not.
+    With bandit `feedback`, mean regret on K arms is at most about √(KT) over a long horizon T, and
+    2 √(Kt) with none. With semi-bandit feedback it plays the sets of `LinPoly` whose actions all
+    have m of n coordinates, and the bound is about √(m(n - m)T). With many coordinates and few
+    rounds, `TsallisINF` or `LinPoly` may have a smaller one.
+
+    >>> round(NearMinimax(5, horizon=40_000, feedback="bandit").bound)
+    342
+
+    It spends its whole guarantee even on easy data, where `auto` does far better.
     """
 
     basis = NEAR_MINIMAX_BASIS
@@ -113,14 +122,37 @@ class NearMinimax(Learner):
         feedback: Feedback = "full",
         seed: int | None = None,
     ) -> None:
-        checks.one_of("NearMinimax's feedback", feedback, ["full"])
-        experts = as_experts(actions, "NearMinimax")
+        if feedback == "full":
+            actions = as_experts(actions, "With full information, NearMinimax")
         loss_range = UNIT_RANGE if loss_range is None else loss_range
-        super().__init__(experts, horizon=horizon, loss_range=loss_range, seed=seed)
-        self._start(hinge_rule(experts.dimension, self.horizon, self.limits.low, self.limits.width))
+        super().__init__(
+            actions, feedback=feedback, horizon=horizon, loss_range=loss_range, seed=seed
+        )
+        if feedback == "full":
+            limits = self.limits
+            self._start(hinge_rule(self.actions.dimension, self.horizon, limits.low, limits.width))
+        else:
+            self._play_on_estimates()
+
+    def _play_on_estimates(self) -> None:
+        from regretless.policies.combinatorial import scaled_leader, tuning
+
+        actions = self.actions
+        tuning.refuse_sums(self.name, actions, self.feedback)
+        if not (actions.equal_sizes and actions.exact_means):
+            raise InputError(
+                f"NearMinimax needs actions that are all of one size, and those of this "
+                f"{type(actions).__name__} may differ; use auto or LinPoly"
+            )
+        self._theory = scaled_leader.Theory.of(actions, self.horizon)
+        policy = scaled_leader.scaled_leader(self.limits, self._theory.schedule)
+        self._softening, self.basis = policy.softening, _PARTIAL_BASIS
+        self._play(policy)
 
     def _bound(self) -> float:
         experts, width = self.actions.dimension, self.limits.width
+        if self.feedback != "full":
+            return width * self._theory.bound(self.horizon or self.rounds, self._softening)
         if self.horizon:
             return width * horizon_bound(experts, self.horizon)
         return width * anytime_constant(experts) * math.sqrt(self.rounds)
