@@ -38,9 +38,13 @@ MEMBERS = {
     "Decision": "name names probabilities",
     "Combiner": "predict predict_quantiles update expire open_forecasts add weights prepare",
     "Run": "history",
+    "SolvedGame": "at",
 }
 #: Classes that users are handed, and do not make.
-HANDED = "Learner Batch Run Combination Quantiles Estimate Verdict Simulation SolvedGame WorstCase"
+HANDED = (
+    "Learner Batch Run Combination Quantiles Estimate Verdict Simulation SolvedGame Position "
+    "WorstCase"
+)
 SHARED = ("actions", "horizon=None", "loss_range=None", "feedback='full'", "seed=None")
 
 

@@ -4,6 +4,7 @@ from .base.errors import DatabaseError as DatabaseError
 from .base.errors import InputError as InputError
 from .base.errors import RegretlessError as RegretlessError
 from .exact.audit import audit as audit
+from .exact.position import Position as Position
 from .exact.reproduce.reproduce import reproduce as reproduce
 from .exact.solution import SolvedGame as SolvedGame
 from .exact.solve import solve as solve

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from regretless.base.errors import InputError
 from regretless.cli import console
 from regretless.cli.options import Json, Report
 from regretless.cli.sets import NO_SET, GameOptions
@@ -16,6 +17,8 @@ def solve(
     feedback: Literal["full", "semi", "bandit"] = "full",
     tolerance: float | None = None,
     exact: bool = False,
+    totals: str | None = None,
+    round: int | None = None,
     threads: int | None = None,
     time_limit: float = 1800.0,
     report: Report = None,
@@ -43,6 +46,11 @@ def solve(
         1e-9, or 1e-6 a round with bandit feedback.
     exact
         Give a fraction: for up to three experts, or for an adversary over a short game.
+    totals
+        Find instead the value and the optimal play where the experts have these total losses,
+        such as 3,3,4,6.
+    round
+        With --totals: how many rounds have been played.
     threads
         The default is all cores.
     time_limit
@@ -50,14 +58,20 @@ def solve(
     """
     console.check_outputs(sets.files, [report])
 
+    if totals is None and round is not None:
+        raise InputError("--round needs --totals: the experts' total losses after those rounds")
+    if totals is not None and exact:
+        raise InputError("--exact is for the whole game, and cannot go with --totals")
+
     from regretless.exact.solve import solve as solve_game
+    from regretless.solver.game import TOLERANCE
 
     with console.progress_bar("Solving") as progress:
-        result = solve_game(
+        game = solve_game(
             sets.action_set(experts),
             horizon,
             stop_probability,
-            tolerance,
+            tolerance if totals is None else 1.0,  # a position is solved on its own
             adversary,
             exact,
             feedback=feedback,
@@ -65,4 +79,14 @@ def solve(
             time_limit=time_limit,
             progress=progress,
         )
-    console.deliver(result, as_json, report=report)
+        place = None
+        if totals is not None:
+            place = game.at(
+                totals.replace(",", " ").split(),
+                round,
+                tolerance=TOLERANCE if tolerance is None else tolerance,
+                threads=threads,
+                time_limit=time_limit,
+                progress=progress,
+            )
+    console.deliver(place or game, as_json, report=report)

@@ -7,19 +7,24 @@ from fractions import Fraction
 
 import numpy as np
 
+from regretless.base import checks
 from regretless.base.arrays import Floats
 from regretless.base.containers import UserInput
+from regretless.base.errors import InputError
+from regretless.base.progress import Progress, unwatched
 from regretless.display.content import Bars, Chart, Lines, Listing, Series, Summary
 from regretless.display.result import Column, JsonValue, Result
 from regretless.display.words import counted, number
 from regretless.exact.choices import choice_grid
+from regretless.exact.position import Position, solve_position
 from regretless.games.adversaries.adversary import Adversary
 from regretless.games.adversaries.optimal import OptimalAdversary
 from regretless.games.adversaries.ranks import RankSet
 from regretless.policies.experts.minimax import Minimax
 from regretless.solver.closed_form import game_value
-from regretless.solver.game import Game
+from regretless.solver.game import TIME_LIMIT, TOLERANCE, Game
 from regretless.solver.rank_sets import Forced, Ranks
+from regretless.solver.threads import thread_count
 
 _GRID_ROUNDS = 30
 _SETS_SHOWN = 8
@@ -53,6 +58,41 @@ class SolvedGame(Result):
         if self.ranks:
             return RankSet(game.experts, self.ranks)
         return OptimalAdversary(game.experts, game.horizon, stop_probability=self._stop)
+
+    def at(
+        self,
+        totals: UserInput,
+        round: int | None = None,
+        *,
+        tolerance: float = TOLERANCE,
+        threads: int | None = None,
+        time_limit: float = TIME_LIMIT,
+        progress: Progress = unwatched,
+    ) -> Position:
+        """The value and the optimal play after `round` rounds, with these total losses.
+
+        The totals must differ by whole numbers. A game that stops at random needs no `round`. The
+        other options are those of `solve`.
+
+        >>> import regretless as rl
+        >>> place = rl.solve(experts=2, horizon=3).at(totals=[0, 1], round=1)
+        >>> place.value, place.weights
+        (0.25, array([0.75, 0.25]))
+        """
+        if type(self.game) is not Game or self.ranks:
+            raise InputError(
+                "a position is for the experts game with full feedback, solved with no adversary"
+            )
+        ends = "[]" if self.game.horizon else "(]"
+        return solve_position(
+            self.game,
+            totals,
+            round,
+            checks.real("tolerance", tolerance, 0, 1, ends=ends),
+            thread_count(threads),
+            checks.real("time_limit", time_limit),
+            progress,
+        )
 
     def summary(self) -> Summary:
         figure = self._figure(self.value, self.error_bound)

@@ -26,7 +26,13 @@ from regretless.solver.closed_form import (
     game_value,
     stopped_value,
 )
-from regretless.solver.game import TIME_LIMIT, Game, refuse_if_too_large, refuse_if_too_tight
+from regretless.solver.game import (
+    TIME_LIMIT,
+    TOLERANCE,
+    Game,
+    refuse_if_too_large,
+    refuse_if_too_tight,
+)
 from regretless.solver.rank_sets import Forced, Ranks
 from regretless.solver.set_induction import SetGame, induct_set
 from regretless.solver.set_moves import MOST_ACTIONS
@@ -34,7 +40,6 @@ from regretless.solver.simplex import MOST_EXPERTS
 from regretless.solver.threads import thread_count
 from regretless.solver.two_arms import TwoArms, bracket
 
-_TOLERANCE = 1e-9
 _INDUCTION = "It comes from backward induction over {}."
 _CLOSED_FORM = "It comes from a closed form."
 _CLOSED_FORM_ERROR = 1e-14  # relative; the tests hold the floats to it against exact fractions
@@ -100,7 +105,7 @@ def solve(
         return _on_set(choices, horizon, norm == "l2", tolerance, time_limit, progress)
 
     game = Game.checked(choices, horizon, stop_probability)
-    tolerance = _TOLERANCE if tolerance is None else tolerance
+    tolerance = TOLERANCE if tolerance is None else tolerance
     tolerance = checks.real("tolerance", tolerance, 0, 1, ends="[]" if game.horizon else "(]")
     if exact and not (game.horizon and game.horizon <= _LONGEST_FRACTION):
         raise InputError(f"an exact fraction needs a horizon of at most {_LONGEST_FRACTION:,}")

@@ -13,6 +13,7 @@ from regretless.display.words import counted, number
 from regretless.solver.simplex import MOST_EXPERTS
 
 TIME_LIMIT, LEARNER_TIME_LIMIT = 1800.0, 600.0  # seconds, for `solve` and for making `Minimax`
+TOLERANCE = 1e-9  # on a value, by default
 ROUNDOFF = 2.0**-53
 
 

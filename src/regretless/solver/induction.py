@@ -36,7 +36,7 @@ class Solution:
     by_rounds_left: Floats  # the value of a tie among all experts, roughly
     caps: Ints  # (layers,) by rounds played; a game that stops at random has one layer
     starts: Ints  # (layers,) where each layer is in `uppers`
-    uppers: Floats  # empty unless the table was kept
+    uppers: Floats  # the whole table if it was kept, the first two layers for given gaps, or empty
 
 
 def rounding_a_layer(game: Game) -> float:
@@ -54,21 +54,28 @@ def rounding(game: Game) -> float:
     return rounding_a_layer(game) * (game.mean_rounds + 1)
 
 
-def _caps(game: Game, target: float, played: Ints) -> Ints:
+def _caps(game: Game, target: float, played: Ints, gaps: Ints | None = None) -> Ints:
     """The gaps beyond which about `target` of the value lies, after these numbers of rounds.
 
-    To matter, a gap must open and close again, like a Brownian bridge.
+    To matter, a gap must open and close again, like a Brownian bridge. One of the `gaps` that the
+    game starts with only has to close.
     """
     scale = (0.2 if game.horizon else 1.0) * math.sqrt(game.mean_rounds)
     depth = max(math.log(scale / target), 1.0) if target else math.inf
     if not game.horizon:
         cap = math.ceil(depth / (-2 * math.log(stopped_decay(game.stop_probability))))
-        return np.full(len(played), cap)
+        return np.full(len(played), cap + min(_widest(gaps), cap))
     left = game.horizon - played
-    caps = np.minimum(played, left)
+    opened, closable = played, left
     if target:
-        caps = np.minimum(caps, np.sqrt(2 * depth / game.horizon * played * left).astype(np.int64))
-    return caps
+        bridge = np.sqrt(2 * depth / game.horizon * played * left).astype(np.int64)
+        opened = np.minimum(played, bridge)
+        closable = np.minimum(left, np.sqrt(2 * depth * left).astype(np.int64))
+    return np.minimum(opened + _widest(gaps), closable)
+
+
+def _widest(gaps: Ints | None) -> int:
+    return 0 if gaps is None else int(gaps[-1])
 
 
 def _sweeps(game: Game, target: float) -> int:
@@ -76,12 +83,14 @@ def _sweeps(game: Game, target: float) -> int:
     return game.rounds_until(min(target / game.mean_rounds / 2, 0.5))
 
 
-def cost(game: Game, tolerance: float, threads: int, keep: bool = False) -> Cost:
+def cost(
+    game: Game, tolerance: float, threads: int, keep: bool = False, gaps: Ints | None = None
+) -> Cost:
     """An estimate of what `induct` needs, from a sample of its layers."""
     sweeps, experts = _sweeps(game, tolerance), game.experts
     samples = min(sweeps, _SAMPLED_LAYERS)
     played = ((np.arange(samples) + 0.5) * sweeps / samples).astype(np.int64)
-    caps = _caps(game, tolerance, played).tolist()
+    caps = _caps(game, tolerance, played, gaps).tolist()
     nodes = sum(node_count(experts, cap) for cap in caps) * sweeps // samples
     moves = sum(move_count(experts, cap) for cap in caps) * sweeps // samples
     memory = 4 * node_count(experts, max(caps)) + 8 * sweeps
@@ -93,16 +102,22 @@ def cost(game: Game, tolerance: float, threads: int, keep: bool = False) -> Cost
 
 
 def induct(
-    game: Game, tolerance: float, threads: int, progress: Progress = unwatched, keep: bool = False
+    game: Game,
+    tolerance: float,
+    threads: int,
+    progress: Progress = unwatched,
+    keep: bool = False,
+    gaps: Ints | None = None,
 ) -> Solution:
     """Solve the game, so that its value is within `tolerance` of the middle of [lower, upper].
 
     At a tolerance of 0, no position is dropped. With `keep`, the table of values is returned too.
+    The experts start level, or with these `gaps` to the leader, in rising order.
     """
     refuse_if_too_tight(tolerance, rounding(game))
     target = tolerance
     for _ in range(_ATTEMPTS):
-        solution = _induct_once(game, target, threads, progress, keep)
+        solution = _induct_once(game, target, threads, progress, keep, gaps)
         error = (solution.upper - solution.lower) / 2
         if error <= tolerance or not tolerance:
             return solution
@@ -112,10 +127,10 @@ def induct(
 
 
 def _induct_once(
-    game: Game, target: float, threads: int, progress: Progress, keep: bool
+    game: Game, target: float, threads: int, progress: Progress, keep: bool, gaps: Ints | None
 ) -> Solution:
     sweeps, origin = _sweeps(game, target), game.experts - 1
-    caps = _caps(game, target, np.arange(sweeps + 1))
+    caps = _caps(game, target, np.arange(sweeps + 1), gaps)
     cap = int(caps.max())
     threads = min(threads, 1 + node_count(game.experts, cap) // _WORTH_A_THREAD)
     stages = [
@@ -123,8 +138,9 @@ def _induct_once(
     ]
     sizes = stages[0].tree.nodes[1, caps]
     layers = sweeps + 1 if game.horizon else 1
+    layers = layers if keep else 0 if gaps is None else 2
     starts = np.cumsum(sizes[:layers]) - sizes[:layers]
-    table = np.zeros(sizes[:layers].sum() if keep else 0)
+    table = np.zeros(sizes[:layers].sum())
 
     # A game that is cut short is worth at least 0, and at most the rounds that it had to go.
     beyond = 0.0 if game.horizon else game.mean_rounds
@@ -143,12 +159,14 @@ def _induct_once(
                 pool, workers[: 1 + size // _WORTH_A_THREAD], side, int(caps[t]), int(caps[t + 1])
             )
             by_rounds_left[sweeps - t] = uppers[side, origin]
-            if keep and t < layers:
+            if t < layers:
                 table[starts[t] : starts[t] + size] = uppers[side, :size]
             done += size
             progress(done / positions)
 
-    upper, error = float(uppers[0, origin]), float(errors[0, origin])
+    lifted, retired = (origin, origin) if gaps is None else stages[0].tree.nodes_of(gaps, caps[0])
+    upper = float(uppers[0, lifted])
+    error = float(upper - uppers[0, retired] + errors[0, retired])
     margin = rounding(game) + error * sweeps * (game.experts + 4) * ROUNDOFF
     lower = upper - error - margin
     return Solution(lower, upper + margin, positions, by_rounds_left, caps[:layers], starts, table)

@@ -46,6 +46,15 @@ class Tree(NamedTuple):
         sizes = self.nodes[rank]
         return 1 + sizes[np.uint64(room)] - sizes[np.uint64(room - step)]
 
+    def nodes_of(self, gaps: Ints, cap: int) -> tuple[int, int]:
+        """The lifted and the retired node of a position whose gaps are in rising order."""
+        lifted = retired = 0
+        for rank in range(1, len(gaps)):
+            before = min(gaps[rank - 1], cap)
+            lifted += self.offset(rank, cap - before, min(gaps[rank], cap) - before)
+            retired = lifted if gaps[rank] <= cap else retired
+        return lifted, retired
+
     def seek(self, node: int, cap: int, steps: Ints, rooms: Ints) -> int:
         """Write a node's steps and rooms, and return its number of experts."""
         rooms[0], rank = cap, 1

@@ -94,9 +94,12 @@ def _kept_solution(game: Game) -> induction.Solution:
 
 def value_table(game: Game) -> ValueTable:
     """A table with a workspace of its own. The last few games are not solved again."""
-    solution = _kept_solution(game)
-    stage = blank_stage(game.experts, int(solution.caps.max()), remembers=False)
-    order = np.zeros(game.experts, np.int64)
+    return table_of(_kept_solution(game), game.experts)
+
+
+def table_of(solution: induction.Solution, experts: int) -> ValueTable:
+    stage = blank_stage(experts, int(solution.caps.max()), remembers=False)
+    order = np.zeros(experts, np.int64)
     return ValueTable(solution.uppers, solution.starts, solution.caps, stage, order)
 
 

@@ -152,6 +152,11 @@ class RandomStop(NamedTuple):
             self.gaps[k] = gaps[k] / self.width
 
 
+def random_stop(experts: int, stop_probability: float, low: float, width: float) -> RandomStop:
+    decay = stopped_decay(stop_probability)
+    return RandomStop(np.zeros(experts), decay ** np.arange(-1.0, 3.0) / 2, decay, low, width)
+
+
 class Minimax(Learner):
     """The learner whose worst case is the value of the game: no learner can guarantee less.
 
@@ -233,8 +238,7 @@ def _best_rule(
 
         return solved_rule(experts, horizon, stop_probability, width)
     if stop_probability is not None:
-        decay = stopped_decay(stop_probability)
-        rule = RandomStop(np.zeros(experts), decay ** np.arange(-1.0, 3.0) / 2, decay, low, width)
+        rule = random_stop(experts, stop_probability, low, width)
         return rule, stopped_value(experts, stop_probability), CLOSED_FORM_BASIS
     assert horizon is not None
     return (

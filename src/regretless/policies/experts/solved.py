@@ -34,7 +34,7 @@ class Solved(NamedTuple):
     width: float
 
     def weights(self, out: Floats) -> None:
-        _mean_weights(self.table, self.rounds[0], self.positions.points, self.positions.shares, out)
+        mean_weights(self.table, self.rounds[0], self.positions.points, self.positions.shares, out)
 
     def update(self, losses: Floats, played: Floats) -> None:
         least = smallest(losses)
@@ -51,7 +51,7 @@ class Solved(NamedTuple):
 
 
 @jit
-def _mean_weights(
+def mean_weights(
     table: ValueTable, played: int, points: Floats, shares: Floats, out: Floats
 ) -> None:
     fill(out, 0.0)
