@@ -21,8 +21,10 @@ from regretless.games.adversaries.lower_bounds import (
 )
 from regretless.recipes.catalogue import build
 from regretless.runs.replay import replay
+from regretless.runs.simulate import simulate
 
 _DIMENSIONS, _ROUNDS = (2, 4, 6), 36  # the bounds are stated for n ≥ d²
+_GAMES = 100
 _LEEWAY = 0.25  # on a fitted exponent: half the distance between the orders in question
 _ORDERS = {0.5: "√(dn)", 1.0: "d √n", 1.5: "d^1.5 √n"}
 #: By adversary: its name, and the constant and the power of d with more and with less feedback.
@@ -73,6 +75,21 @@ def every_learner(value: Callable[[int, int, str], float] = value_of_pairs) -> E
         ]
     header = ("adversary", "d", "exact value", "lower bound", "that for bandits")
     return Evidence(claims, [Listing(f"Pairs with full information, n = {_ROUNDS}", header, rows)])
+
+
+def pairs_in_play(adversary: Callable[[int, str, str], Adversary] = HiddenPairs) -> Evidence:
+    """The paper's own adversary must force the bounds too, and not only the optimal one."""
+    d, shares = _DIMENSIONS[1], []
+    for norm, (_, (constant, power), _) in _FLOORS.items():
+        row = simulate("linexp", adversary(d, "full", norm), _ROUNDS, _GAMES, workers=1).rows[0]
+        shares.append((row.ci_low or 0.0) / (constant * d**power * _ROUNDS**0.5))
+    claim = Claim(
+        "Hidden pairs of coins force the bounds for full information on LinExp.",
+        f"{shares[0]:.3g} times the bound under L∞ and {shares[1]:.3g} times under L2, over "
+        f"{_GAMES} games with d = {d} and n = {_ROUNDS}",
+        min(shares) >= 1,
+    )
+    return Evidence([claim])
 
 
 Opponents = Callable[[int, float], Sequence[Adversary]]  # from d and the learner's rate
@@ -126,4 +143,18 @@ def exp2_is_not_minimax(
     return Evidence(claims, [listing], [chart])
 
 
-EXPERIMENTS = (every_learner, exp2_is_not_minimax)
+def alternating_quarters(adversary: Callable[[int], Adversary] = AlternatingQuarters) -> Evidence:
+    d, n, errors = 16, 256, []
+    for rate in 0.01, 0.1, 1.0:
+        opponent = adversary(d)
+        regret = replay(build("exp2", opponent.actions, rate=rate), opponent.losses(n)).regret
+        errors.append(abs(regret / (n * d / 16 * math.tanh(rate * d / 8)) - 1))
+    claim = Claim(
+        "Against alternating quarters, Exp2's regret is (nd/16) tanh(ηd/8).",
+        f"equal to {max(errors):.0e}, at three rates with d = {d} and n = {n}",
+        max(errors) < 1e-9,
+    )
+    return Evidence([claim])
+
+
+EXPERIMENTS = (every_learner, pairs_in_play, alternating_quarters, exp2_is_not_minimax)

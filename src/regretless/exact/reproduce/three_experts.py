@@ -14,11 +14,13 @@ from regretless.exact import paper
 from regretless.exact.audit import audit
 from regretless.exact.reproduce.claims import Claim, Evidence
 from regretless.exact.solve import solve
+from regretless.games.adversaries.adversary import Adversary
 from regretless.games.adversaries.ranks import CombAdversary
 from regretless.policies.experts.comb import Comb
 from regretless.policies.experts.hedge import Hedge
 from regretless.policies.experts.minimax import Minimax
 from regretless.runs.replay import replay
+from regretless.runs.simulate import simulate
 from regretless.shell.learner import Learner
 from regretless.solver.closed_form import comb_value, game_value, stopped_value
 from regretless.solver.game import Game
@@ -30,6 +32,7 @@ Maker = Callable[[int, int], Learner]  # from the number of experts and the hori
 _SHORT = (4, 10, 20, 40, 100, 300)
 _ALL = (*_SHORT, 10**4, 10**6, 10**8, 10**9)
 _LONG = 10**6
+_DEALT, _GAMES = 100, 2000  # rounds and games, from which a forced regret is estimated
 _PLAYED = 20_000  # rounds, over which Theorem 3 allows a regret of under a fifth of them
 
 
@@ -108,6 +111,19 @@ def comb_adversary(forced: Callable[[int, int, int], float] = comb_value) -> Evi
     return Evidence(claims, charts=[chart])
 
 
+def comb_in_play(adversary: Callable[[int], Adversary] = CombAdversary) -> Evidence:
+    """A closed form says nothing of the adversary that `simulate` plays, so play that too."""
+    row = simulate("minimax", adversary(3), _DEALT, _GAMES, workers=1).rows[0]
+    exact, error = comb_value(_DEALT, 0, 0), row.standard_error or 0.0
+    claim = Claim(
+        "Our COMB adversary forces that regret when it is played.",
+        f"{row.mean_regret:.4f} ± {error:.4f} over {_GAMES:,} games of {_DEALT} rounds against "
+        f"Minimax, where the closed form gives {exact:.4f}",
+        abs(row.mean_regret - exact) <= 4 * error < 0.01 * exact,
+    )
+    return Evidence([claim])
+
+
 def learners(comb: Maker = Comb, minimax: Maker = Minimax) -> Evidence:
     values = np.array([game_value(3, t) for t in _SHORT])
     worst = [
@@ -182,4 +198,4 @@ def five_experts(rival: str = "best") -> Evidence:
     return Evidence([claim], [Listing("Five experts", header, rows)])
 
 
-EXPERIMENTS = (value, comb_adversary, learners, constants, five_experts)
+EXPERIMENTS = (value, comb_adversary, comb_in_play, learners, constants, five_experts)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import brentq
 
 from regretless.base.arrays import Floats
 from regretless.display.content import Listing
@@ -16,8 +17,10 @@ from regretless.exact.reproduce.claims import Claim, Evidence
 from regretless.games.adversaries.lower_bounds import HiddenPairs
 from regretless.games.feedback import Feedback
 from regretless.policies.combinatorial.cleb import Cleb, LinExp, LinPoly
+from regretless.policies.combinatorial.tuned import TunedLearner
 from regretless.recipes.catalogue import build
 from regretless.runs.replay import replay
+from regretless.shell.learner import Learner
 
 _DIMENSIONS = (4, 8)
 _SHORTEST, _SEEDS, _ROUNDS_A_TABLE = 4096, 8, 32_768  # a longer game gets fewer seeds
@@ -103,6 +106,48 @@ def table_of_bounds(rate: float | None = None) -> Evidence:
     return Evidence(claims, [Listing("Mean regret on the worst of three tables", header, rows)])
 
 
+def _steady_weight(learner: str, rate: float, rounds: int) -> float:
+    """By the paper's definitions, the weight of a pair's member that has lost 1 in each round."""
+    if learner != "LinPoly":
+        return 1 / (1 + math.exp(rate * rounds))
+    # With q = 2, w^-½ is larger by rate x loss for that member than for the other.
+    return float(brentq(lambda w: w**-0.5 - (1 - w) ** -0.5 - rate * rounds, 1e-12, 0.5))
+
+
+def learning_rates(make: Callable[..., Learner] = build) -> Evidence:
+    """The paper's bounds are so loose that ten times the right rate stays within them."""
+    claims, d = [], _DIMENSIONS[0]
+    for name in "LinExp", "LinPoly", "Exp2":
+        ratios = []
+        for bound in (one for one in _BOUNDS if one.learner == name):
+            game = {"feedback": bound.feedback, "adversary": bound.adversary}
+            at = functools.partial(make, name, HiddenPairs(d).actions, horizon=10**6, **game)
+            tuned = at()
+            nearby = [at(rate=_rate_of(tuned) * factor).bound for factor in (0.9, 1.1)]
+            ratios += [(other or 0.0) / (tuned.bound or math.inf) for other in nearby]
+        learner = make(name, HiddenPairs(d).actions, horizon=_SHORTEST)
+        weight = replay(learner, np.tile([0.0, 1.0], (50, d // 2))).weights[1]
+        error = abs(weight - _steady_weight(name, _rate_of(learner), 50))
+        claims += [
+            Claim(
+                f"{name} is tuned to the rate that minimises its bound.",
+                f"a rate that is 10% off gives {min(ratios):.4f} times the bound or more",
+                min(ratios) > 1,
+            ),
+            Claim(
+                f"{name} takes the paper's step, at that rate.",
+                f"after 50 rounds its weights differ from the definition's by {error:.0e}",
+                bool(error < 1e-8),
+            ),
+        ]
+    return Evidence(claims)
+
+
+def _rate_of(learner: Learner) -> float:
+    assert isinstance(learner, Cleb | TunedLearner)
+    return learner.rate
+
+
 def general_theorem(bound: Callable[[Cleb], float | None] = lambda c: c.general_bound) -> Evidence:
     coins, shares = HiddenPairs(4), []
     for table in _tables(coins, 400, 1.0):
@@ -118,4 +163,4 @@ def general_theorem(bound: Callable[[Cleb], float | None] = lambda c: c.general_
     return Evidence([claim])
 
 
-EXPERIMENTS = (table_of_bounds, general_theorem)
+EXPERIMENTS = (table_of_bounds, learning_rates, general_theorem)
