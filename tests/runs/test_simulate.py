@@ -5,6 +5,7 @@ from concurrent import futures
 
 import numpy as np
 import pytest
+from own_code import Greedy
 
 import regretless as rl
 from regretless.solver.closed_form import comb_value
@@ -114,6 +115,7 @@ def test_refusals(change, message):
         rl.simulate(**GAMES | change)
 
 
-def test_a_maker_that_wants_a_count_is_told_what_it_gets():
-    with pytest.raises(TypeError, match="dimension is the number of experts"):
-        rl.simulate(**GAMES | {"learners": lambda experts: np.zeros(experts)})
+def test_a_maker_that_wants_a_count_is_given_one():
+    makers = {"count": Greedy, "set": lambda actions: Greedy(actions.dimension)}
+    by_count, by_set = rl.simulate(makers, "comb", 10, seeds=3, actions=3).rows
+    assert by_count.mean_regret == by_set.mean_regret > 0

@@ -19,7 +19,7 @@ from regretless.exact.solve import solve
 from regretless.exact.worst_case import WorstCase, column_names
 from regretless.games.actions.experts import Experts
 from regretless.games.actions.listing import list_actions
-from regretless.shell.foreign import ExpertsLearner, Foreign, as_learner
+from regretless.shell.foreign import AnyLearner, Foreign, as_learner
 from regretless.shell.learner import UNIT_RANGE, Learner, Range
 from regretless.shell.player import MeanTurn
 from regretless.solver.set_moves import MOST_ACTIONS, set_moves
@@ -31,7 +31,7 @@ _VALUE_SECONDS = 10.0
 
 
 def audit(
-    learner: ExpertsLearner,
+    learner: AnyLearner,
     horizon: int | None = None,
     levels: int | None = None,
     *,
@@ -47,8 +47,8 @@ def audit(
     L2. With bandit feedback, the losses react to the arms pulled, and regret is the mean against
     an arm fixed in advance. That is exact, or else refused.
 
-    The learner is one of ours, or any object with `weights()` and `update(losses)` that
-    `copy.deepcopy` can copy; it is not advanced. Yours may set `positional = True` if its weights
+    The learner is one of ours, or one in plain Python (docs/own-learners.md) that `copy.deepcopy`
+    can copy; it is not advanced. Yours may set `positional = True` if its weights
     depend only on the round and the gaps, and also `symmetric = True` if they ignore the order of
     the experts. Where no exact method is estimated to fit in `time_limit` seconds, the result is
     a lower bound, and `.exact` is False.
@@ -61,7 +61,7 @@ def audit(
     """
     if isinstance(learner, Foreign):
         learner = learner.learner
-    learner = as_learner(twin_of(learner))
+    learner = as_learner(twin_of(learner), dealt_losses=True)
     learner.check_replayable()
     if learner.limits.gains:
         raise InputError("audit deals losses; the same learner without gains has the same regret")

@@ -11,14 +11,14 @@ import numpy as np
 from regretless.base.arrays import Floats, Ints
 from regretless.base.errors import InputError
 from regretless.base.progress import Progress
-from regretless.exact.audit_copies import RANDOM_WITHIN, CompiledCopies, distinct_rows
+from regretless.exact.audit_copies import RANDOM_WITHIN, PythonBandits, bandit_copies_of, twin_of
 from regretless.exact.audit_grid import LossGrid
 from regretless.exact.worst_case import WorstCase, column_names
+from regretless.runs.replay import replay
+from regretless.shell.foreign import ForeignBandit
 from regretless.shell.learner import Learner
 
 _MOST_BYTES = 4e8  # of copies, in one round
-_PILOT = 20_000  # copies in a round, from which their growth is judged
-_TRIED_TWICE = 500  # copies in a round, to see whether random numbers change what is learnt
 _REACTS = (
     "The worst adversary reacts to the arms pulled, so no one table inflicts this regret. The "
     "table is its likeliest run."
@@ -50,7 +50,6 @@ def worst_for_arms(
             likeliest = after[likeliest, played[likeliest].argmax()]
             flows = (chances[:, None] * played).ravel()
             chances = np.bincount(after.ravel(), flows, len(weights[t + 1]))
-    fixed_in_advance = learner.rounds == 0 and learner.horizon is not None
     return WorstCase(
         name=learner.name,
         regret=float(steps.sum()),
@@ -59,7 +58,7 @@ def worst_for_arms(
         method="backward induction over every history of arms and losses",
         loss_grid=grid,
         value=None,
-        bound=learner.bound if fixed_in_advance and horizon == learner.horizon else None,
+        bound=_bound_for(learner, losses),
         bound_kind=learner.bound_kind,
         names=column_names(learner),
         weights=means,
@@ -70,32 +69,40 @@ def worst_for_arms(
     )
 
 
+def _bound_for(learner: Learner, losses: Floats) -> float | None:
+    """The learner's bound, if that is known in advance and is about exactly these rounds."""
+    before = learner.bound
+    if isinstance(learner, ForeignBandit):
+        return before if replay(twin_of(learner), losses).bound == before else None
+    return before if learner.rounds == 0 and learner.horizon == len(losses) else None
+
+
 def _histories(
     learner: Learner, levels: Floats, horizon: int, time_limit: float, progress: Progress
 ) -> tuple[list[Floats], list[Ints]]:
     """For each round, the weights of each copy, and its child by arm and level."""
-    weights, children, copies = [learner.weights()[None]], [], CompiledCopies(learner)
+    children, copies = [], bandit_copies_of(learner)
+    if isinstance(copies, PythonBandits):
+        weights = [copies.first_weights()[None]]
+    else:
+        weights = [learner.weights()[None]]
     states, branches = copies.first, learner.actions.dimension * len(levels)
     most = _MOST_BYTES / copies.bytes_each / branches  # parents
     if most < 1:
         raise _too_long(learner, horizon, 1)
-    if not learner.recipe.exact_mean:
-        raise InputError(RANDOM_WITHIN)
     deadline = time.perf_counter() + time_limit
     for played in range(1, horizon):
-        sample = np.resize(states, (int(min(most, _TRIED_TWICE)), copies.bytes_each))
-        one, other = (copies.pulled(sample, levels[-1:], seed)[0] for seed in (0, 1))
-        if not np.array_equal(one, other):
+        if copies.draws_within(states, levels, int(most)):
             raise InputError(RANDOM_WITHIN)
         grown, proposed = copies.pulled(states, levels, 0)
-        firsts, places = distinct_rows(grown)
+        _, firsts, places = np.unique(copies.kinds(grown), return_index=True, return_inverse=True)
         children.append(places.reshape(len(states), -1, len(levels)))
         growth, states = max(len(firsts) / len(states), 1.001), grown[firsts]
         weights.append(proposed[firsts])
         fits = played + 2 + int(np.floor(np.log(most / len(states)) / np.log(growth)))
         if played + 1 < horizon and time.perf_counter() > deadline:
             raise _too_long(learner, horizon, played + 1)
-        if fits < horizon and len(states) > min(_PILOT, most):
+        if fits < horizon and len(states) > min(copies.pilot, most):
             raise _too_long(learner, horizon, max(fits, played + 1))
         progress((played + 1) / horizon)
     return weights, children

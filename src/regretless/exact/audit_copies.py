@@ -1,6 +1,7 @@
 """Many copies of one learner, each of which has seen other losses."""
 
 import copy
+import itertools
 import pickle
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,16 +12,19 @@ from regretless.base.arrays import Floats, Ints
 from regretless.base.errors import InputError
 from regretless.base.jit import call, is_kernel, kernel
 from regretless.base.random import Random, seeded
-from regretless.shell.foreign import Foreign, ForeignRule
+from regretless.shell.foreign import Foreign, ForeignBandit, ForeignProposer, ForeignRule
 from regretless.shell.learner import Learner
+from regretless.shell.own_bandit import reseed_generators
 from regretless.shell.parts import state_arrays
 from regretless.shell.player import MeanTurn, Player
 
 RANDOM_WITHIN = (
     "audit needs a bandit learner whose weights follow from the arms pulled and their losses, and "
-    "this one makes random draws of its own; use simulate"
+    "this one makes random draws of its own; use simulate, or if it is yours and draws only the "
+    "arm, give it probabilities()"
 )
 Original = TypeVar("Original")
+_SEEDS = 40  # trials in each round, to see whether a learner in Python is random
 _NEGLIGIBLE = 1e-13  # a weight too small to steer a draw to, or to matter
 
 
@@ -112,6 +116,7 @@ class CompiledCopies:
     """A copy is a row of bytes."""
 
     least_seconds = 2e-6  # what a copy is taken to cost, unless it proves slower
+    pilot = 20_000  # copies in a round, from which their growth is judged
 
     def __init__(self, learner: Learner) -> None:
         self._player, self._buffer = _packed(twin_of(learner).engine.as_kernel())
@@ -135,6 +140,12 @@ class CompiledCopies:
         if not call(_pull, self._player, self._buffer, states, losses, random, children, weights):
             raise InputError(RANDOM_WITHIN)
         return children, weights
+
+    def draws_within(self, states: np.ndarray, losses: Floats, most: int) -> bool:
+        """Whether random numbers change what these copies learn, in `most` trials or fewer."""
+        sample = np.resize(states, (min(most, 500), self.bytes_each))
+        one, other = (self.pulled(sample, losses[-1:], seed)[0] for seed in (0, 1))
+        return not np.array_equal(one, other)
 
     def kinds(self, states: np.ndarray) -> Ints:
         """Equal numbers for copies that are the same."""
@@ -170,6 +181,61 @@ class PythonCopies:
         return np.array([firsts.setdefault(key, place) for place, key in enumerate(keys)])
 
 
+class PythonBandits(PythonCopies):
+    """A copy is a user's bandit learner. If it states no probabilities, it must not be random."""
+
+    pilot = 2_000
+
+    def __init__(self, learner: ForeignBandit) -> None:
+        super().__init__(learner)
+        self._calls = calls = learner.calls
+        if calls.states and not calls.takes_arm:
+            raise InputError(
+                f"audit tries each arm in turn, so {calls.name} needs update(arm, loss)"
+            )
+
+    def first_weights(self) -> Floats:
+        first, *others = (self.weights_of(self.first[0], seed) for seed in range(_SEEDS))
+        if not all(np.array_equal(first, other) for other in others):
+            raise InputError(RANDOM_WITHIN)
+        return first
+
+    def weights_of(self, state: object, seed: int = 0) -> Floats:
+        if self._calls.states:
+            return self._calls.probabilities(state)
+        return np.eye(self._calls.arms)[self._calls.choose(_seeded_twin(state, seed))[0]]
+
+    def pulled(self, states: np.ndarray, losses: Floats, seed: int) -> tuple[np.ndarray, Floats]:
+        """As `CompiledCopies.pulled`."""
+        calls, children, weights = self._calls, [], []
+        for state in states:
+            played = self.weights_of(state, seed)
+            for arm, loss in itertools.product(range(calls.arms), losses.tolist()):
+                if played[arm] <= _NEGLIGIBLE:  # any copy will do, as it is never reached
+                    children.append(states[0])
+                    weights.append(self.weights_of(states[0], seed))
+                    continue
+                child = _seeded_twin(state, seed)
+                decision = calls.choose(child)[1] if calls.chooses else arm
+                calls.update(child, arm, decision, loss, float(played[arm]), 1.0)
+                reseed_generators(child, 0)  # so that equal learners are equal bytes
+                children.append(child)
+                weights.append(self.weights_of(child, seed))
+        return np.fromiter(children, object), np.array(weights)
+
+    def draws_within(self, states: np.ndarray, losses: Floats, most: int) -> bool:
+        sample = states[:: -(-len(states) // 4)]
+        seeds = range(_SEEDS // len(sample) if self._calls.chooses else 2)
+        first, *others = (self.pulled(sample, losses, seed)[1] for seed in seeds)
+        return not all(np.array_equal(first, other) for other in others)
+
+
+def _seeded_twin(learner: Original, seed: int) -> Original:
+    twin = twin_of(learner)
+    reseed_generators(twin, seed)
+    return twin
+
+
 def _pickled(learner: object) -> bytes | None:
     """The bytes are only compared. None is for what pickle refuses, such as a local class."""
     try:
@@ -181,6 +247,16 @@ def _pickled(learner: object) -> bytes | None:
 def copies_of(learner: Learner) -> CompiledCopies | PythonCopies:
     compiled = learner.engine.compiles and isinstance(learner.turn, MeanTurn)
     return CompiledCopies(learner) if compiled else PythonCopies(learner)
+
+
+def bandit_copies_of(learner: Learner) -> CompiledCopies | PythonBandits:
+    if isinstance(learner, ForeignBandit):
+        return PythonBandits(learner)
+    if not learner.recipe.exact_mean or isinstance(
+        getattr(learner.recipe.policy, "proposer", None), ForeignProposer
+    ):
+        raise InputError(RANDOM_WITHIN)
+    return CompiledCopies(learner)
 
 
 def distinct_rows(rows: np.ndarray) -> tuple[Ints, Ints]:

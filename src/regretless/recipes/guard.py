@@ -3,14 +3,29 @@
 import copy
 
 from regretless.base.errors import InputError
+from regretless.base.jit import kernel
+from regretless.games.round import Round
+from regretless.guards.guard import Guarded
 from regretless.recipes.defaults import behind_guard
-from regretless.shell.foreign import ExpertsLearner, as_learner
+from regretless.shell.foreign import AnyLearner, ForeignBandit, ForeignProposer, as_learner
 from regretless.shell.learner import UNIT_RANGE, Learner, Range
 from regretless.shell.newcomers import cannot_grow
 
 
+@kernel
+class GuardedOnArrival(Guarded):
+    """For a user's bandit learner, which hears each answer as it comes.
+
+    Answers cannot wait for their turn as `auto`'s do, as reading the weights would then teach them
+    on trial, and a user's learner cannot be wound back.
+    """
+
+    def expire(self, round: Round) -> None:
+        self.guard.miss(round, round.ticket[self.start :])  # type: ignore[attr-defined]
+
+
 class Guard(Learner):
-    """Follows `learner` as closely as it can while bounding its regret on every run.
+    """Follows `learner` as closely as it can while bounding its regret.
 
     `learner` is one of ours with full information, which is copied, or any object with `weights()`
     and `update(losses)`, which is advanced. The range and the horizon are the learner's own unless
@@ -22,6 +37,10 @@ class Guard(Learner):
     range it has the anytime bound of `NearMinimax`. With no range, and on action sets, the bound
     follows the data. It survives late feedback, and for experts, some being unavailable.
 
+    With full information it holds on every run. A bandit learner of your own needs
+    `probabilities()` and `update(arm, loss)`. It gets the bound of `auto` on arms, which holds on
+    average, and the range is (0, 1) unless you give one.
+
     >>> from regretless import FollowTheLeader
     >>> Guard(FollowTheLeader(3), horizon=5).bound
     1.25
@@ -29,7 +48,7 @@ class Guard(Learner):
 
     def __init__(
         self,
-        learner: ExpertsLearner,
+        learner: AnyLearner,
         horizon: int | None = None,
         budget: float | None = None,
         *,
@@ -39,7 +58,15 @@ class Guard(Learner):
         if isinstance(learner, Learner):
             self.settings["learner"] = learner = copy.deepcopy(learner)
         inner = as_learner(learner)
-        inner.require_exact_weights("Guard")
+        if isinstance(inner, ForeignBandit):
+            loss_range = UNIT_RANGE if loss_range is None else loss_range
+        elif inner.feedback != "full":
+            raise InputError(
+                f"Guard needs full feedback, or a bandit learner of your own, and {inner.name} has "
+                f"{inner.feedback} feedback; auto is guarded already"
+            )
+        else:
+            inner.require_exact_weights("Guard")
         if loss_range is None and inner.limits.declared:
             loss_range = inner.limits.low, inner.limits.high
         elif loss_range is None and horizon is not None:
@@ -52,13 +79,22 @@ class Guard(Learner):
                 self.settings["horizon"] = horizon = max(horizon - inner.rounds, 1)
         super().__init__(
             inner.actions,
+            feedback=inner.feedback,
             horizon=horizon,
             loss_range=loss_range,
             adversary=inner.limits.adversary,
             seed=seed,
         )
         self._check_fit(inner)
-        self._play(behind_guard(self.problem, inner.recipe.policy, budget))
+        if not isinstance(inner, ForeignBandit):
+            self._play(behind_guard(self.problem, inner.recipe.policy, budget))
+        elif budget is None:
+            from regretless.guards.exp3 import exp3_guard
+
+            proposer = ForeignProposer(inner, self.limits.low + self.limits.high)
+            self._play(GuardedOnArrival(proposer, exp3_guard(self.limits), proposer.ticket_size()))
+        else:
+            raise InputError("a budget is for experts with full feedback, a range and a horizon")
         self.names, self.name = inner.names, f"Guard({inner.name})"
         self._count_gains(inner.limits.gain_offset)
         self.budget = self.bound if self.horizon and self.recipe.losses_covered else None

@@ -1,8 +1,10 @@
 """`check_learner`: what every learner must do, tried on seeded games."""
 
+import contextlib
 import copy
 import math
 import pickle
+import random
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -12,7 +14,7 @@ from regretless.base.arrays import Floats
 from regretless.base.errors import InputError
 from regretless.contracts.guarantee import EVERY_RUN
 from regretless.runs.replay import replay
-from regretless.shell.foreign import ExpertsLearner, as_learner
+from regretless.shell.foreign import AnyLearner, ForeignBandit, as_learner
 from regretless.shell.learner import Learner
 from regretless.shell.player import MeanTurn
 
@@ -21,7 +23,7 @@ _TOLERANCE = 1e-6  # as of a projection
 
 
 def check_learner(
-    learner: ExpertsLearner | Callable[[], ExpertsLearner],
+    learner: AnyLearner | Callable[[], AnyLearner],
     rounds: int | None = None,
     seeds: int = 10,
 ) -> None:
@@ -30,13 +32,14 @@ def check_learner(
     Give an unplayed learner (ours or yours; it is left as it is) or a function that makes one.
     Its weights must be valid and reading them must change nothing. Playing step by step must equal
     a replay, and so must a copy made half-way. A refused update must change nothing. Regret must
-    stay within its bound: on every run, or as a mean over seeds, as `bound_kind` says.
+    stay within its bound: on every run, or as a mean over seeds, as `bound_kind` says. A bandit
+    learner that both chooses and states probabilities must follow them.
 
     >>> import regretless as rl
     >>> check_learner(rl.Guard(rl.FollowTheLeader(3), horizon=50))
     """
     made = learner() if callable(learner) else learner
-    model = as_learner(copy.deepcopy(made))
+    model = as_learner(copy.deepcopy(made), dealt_losses=True)
     if model.rounds:
         raise InputError("check_learner needs a learner that has not played yet")
     if model.limits.gains or model.features is not None:
@@ -47,14 +50,34 @@ def check_learner(
     length = min(wanted, model.horizon or wanted, _LONGEST if rounds is None else wanted)
 
     def fresh(seed: int) -> Learner:
-        twin = as_learner(copy.deepcopy(made))
+        twin = as_learner(copy.deepcopy(made), dealt_losses=True)
         twin.reseed(seed)
+        _seed_shared_generators(seed)
         return twin
 
     for title, table in _tables(model, length):
         game = f"{model.name}, on {title}"
-        _check_steps(game, fresh, table)
-        _check_bound(game, fresh, table, checks.whole("seeds", seeds, least=2))
+        with _shared_generators_kept():
+            _check_steps(game, fresh, table)
+            if isinstance(model, ForeignBandit) and model.calls.states and model.calls.chooses:
+                _check_draws(game, fresh(0), table)
+            _check_bound(game, fresh, table, checks.whole("seeds", seeds, least=2))
+
+
+def _seed_shared_generators(seed: int) -> None:
+    """A user's learner may draw from these."""
+    random.seed(seed)
+    np.random.seed(seed)
+
+
+@contextlib.contextmanager
+def _shared_generators_kept() -> Iterator[None]:
+    plain, numpy = random.getstate(), np.random.get_state()
+    try:
+        yield
+    finally:
+        random.setstate(plain)
+        np.random.set_state(numpy)
 
 
 def play_round(learner: Learner, losses: Floats) -> float:
@@ -107,7 +130,8 @@ def _check_steps(game: str, fresh: Callable[[int], Learner], table: Floats) -> N
             _require(same, game, f"round {t + 1} differs between step by step and replay")
         if t == len(table) // 2:
             stepped = copy.deepcopy(stepped)
-            _check_refusal(game, stepped)
+            with _shared_generators_kept():
+                _check_refusal(game, stepped)
         given = losses.copy()
         paid += play_round(stepped, given)
         _require((given == losses).all(), game, "update changed the caller's losses")
@@ -115,6 +139,16 @@ def _check_steps(game: str, fresh: Callable[[int], Learner], table: Floats) -> N
     same = (stepped.weights() == run.weights).all()
     close = math.isclose(paid, run.loss, abs_tol=1e-9 * np.abs(table).sum())
     _require(same and close, game, "step by step ends differently from replay")
+
+
+def _check_draws(game: str, learner: Learner, table: Floats) -> None:
+    """Freedman's inequality bounds each arm's pulls less the sum of its probabilities."""
+    record = replay(learner, table, history=True).record
+    weights, pulled = record.weights, np.eye(table.shape[1])[record.actions[:, 0]]
+    allowed = 6 * np.sqrt((weights * (1 - weights)).sum(axis=0)) + 12
+    follows = (np.abs((pulled - weights).sum(axis=0)) <= allowed).all()
+    possible = weights[pulled > 0].min() > 0
+    _require(follows and possible, game, "the arms that it chooses do not follow its probabilities")
 
 
 def _check_weights(game: str, learner: Learner, weights: Floats) -> None:

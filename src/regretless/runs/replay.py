@@ -20,13 +20,13 @@ from regretless.runs.chunks import chunks
 from regretless.runs.ledger import Ledger, Recorder, empty_ledger, origin_of, recorder
 from regretless.runs.run import Run
 from regretless.runs.simultaneous import play_groups
-from regretless.shell.foreign import ExpertsLearner, as_learner
+from regretless.shell.foreign import AnyLearner, as_learner
 from regretless.shell.learner import Learner
 from regretless.shell.player import MeanTurn, Player, Turn
 
 
 def replay(
-    learner: ExpertsLearner,
+    learner: AnyLearner,
     table: TableLike,
     *,
     history: bool = False,
@@ -52,17 +52,19 @@ def replay(
     >>> run.loss, run.best_loss, run.regret
     (0.5, 0.0, 0.5)
     """
-    learner = as_learner(learner)
-    ledger = empty_ledger(learner.actions.dimension)
-    if learner.features is not None or context is not None:
+    if context is not None or (isinstance(learner, Learner) and learner.features is not None):
         from regretless.runs.feature_columns import losses_and_contexts
 
+        learner = as_learner(learner)
+        ledger = empty_ledger(learner.actions.dimension)
         meaning: Meaning = {"time": time, "series": series, "dates": dates, "missing": missing}
         with learner.lock, learner.transaction():
             rows, contexts = losses_and_contexts(learner, table, context, meaning)
             return carry_on(learner, rows, ledger, 0, history, progress, contexts)
     rows = as_table(table, time=time, series=series, dates=dates, missing=missing)
-    return carry_on(learner, widened(rows) if is_long(rows) else rows, ledger, 0, history, progress)
+    rows = widened(rows) if is_long(rows) else rows
+    learner = as_learner(learner, arms=rows.values.shape[1])
+    return carry_on(learner, rows, empty_ledger(learner.actions.dimension), 0, history, progress)
 
 
 def carry_on(

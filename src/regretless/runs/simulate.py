@@ -45,11 +45,11 @@ def simulate(
 ) -> Simulation:
     """The mean regret of each learner against each adversary at each horizon, over `seeds` games.
 
-    A learner is a name, or a class or function that makes one from the action set; a dict gives
-    them titles. An adversary is an `Adversary`, or with `actions` a name or a function as for
-    `CustomAdversary`. The results depend on `seed` alone. The games run on `workers` threads, by
-    default one a core, or on `executor`. Learners or adversaries in plain Python need a process
-    pool to gain from more cores.
+    A learner is a name, or a class or function that makes one from the action set, or from the
+    number of experts or arms; a dict gives them titles. An adversary is an `Adversary`, or with
+    `actions` a name or a function as for `CustomAdversary`. The results depend on `seed` alone. The
+    games run on `workers` threads, by default one a core, or on `executor`. Learners or adversaries
+    in plain Python need a process pool to gain from more cores.
 
     >>> rows = simulate("minimax", "comb", 1, seeds=10, actions=2).rows
     >>> rows[0].mean_regret, rows[0].bound

@@ -13,18 +13,19 @@ from regretless.base.padding import Padding
 from regretless.base.progress import Progress, unwatched
 from regretless.base.random import Random, seeded
 from regretless.files.table import Table
+from regretless.games.actions.experts import Experts
 from regretless.games.adversaries.adversary import ADVERSARY_STREAM, Adversary, AdversaryStrategy
 from regretless.games.feedback import Feedback
 from regretless.recipes import catalogue
 from regretless.runs.chunks import chunks
 from regretless.runs.ledger import Ledger, empty_ledger
-from regretless.shell.foreign import ExpertsLearner, as_learner
+from regretless.shell.foreign import AnyLearner, as_learner
 from regretless.shell.learner import UNIT_RANGE, Learner
 from regretless.shell.player import Player, Turn
 from regretless.shell.transaction import ArrayState
 
-#: A learner's name, or a class or function that takes the action set and makes a learner.
-Maker = str | Callable[..., ExpertsLearner]
+#: A learner's name, or a class or function that makes a learner from the action set.
+Maker = str | Callable[..., AnyLearner]
 
 
 @dataclass(frozen=True)
@@ -49,10 +50,12 @@ class Trial:
         options = {k: v for k, v in offered.items() if k in accepted and k not in own}
         actions = self.adversary.actions
         try:
-            learner = as_learner(make(actions, **options))
-        except TypeError as error:
-            error.add_note("simulate passes an action set: its .dimension is the number of experts")
-            raise
+            made = make(actions, **options)
+        except TypeError:  # a user's own class mostly wants a number
+            if not isinstance(actions, Experts):
+                raise
+            made = make(actions.dimension, **options)
+        learner = as_learner(made, actions.dimension, dealt_losses=True)
         learner.check_replayable()
         if learner.actions.dimension != actions.dimension:
             raise InputError(f"{learner.name} and {self.adversary.name} play different games")
