@@ -25,6 +25,7 @@ from regretless.files.state import VERSION
 from regretless.games.actions.experts import Experts
 from regretless.games.round import ARRIVED, ON_TIME, OVERDUE, Round, buffer_of
 from regretless.shell import inputs, logs, parts
+from regretless.shell.backlog import FEWEST
 from regretless.shell.decisions import Batch, Decision
 from regretless.shell.learner import Learner
 from regretless.shell.player import Player
@@ -253,7 +254,13 @@ class Replica:
         round.repeats[0] = timing == _ENTER  # as in a batch, where no answer is due between two
 
     def is_silent(self, round: bytes) -> bool:
-        """Whether a decision has a choice that has stopped answering, while others answer."""
+        """Whether a decision has a choice that has stopped answering, while others answer.
+
+        The test of silence starts only once some answers have had their turn. So where answers are
+        prompt, no decision may hold up the first few.
+        """
+        if self.promptness.is_shown and self.learner.rounds < FEWEST:
+            return True
         if not self._count_silent():
             return False
         self._bytes[:] = self._record(round)
