@@ -63,6 +63,12 @@ def test_a_log_that_is_sorted_by_its_outcome_has_no_false_winner():
         assert rl.compare(given).winner is None
 
 
+def test_it_says_when_a_difference_is_not_that_of_the_means():
+    moving = np.repeat([[0.5, 0.5], [0.1, 0.9]], 4000, axis=0)
+    for chances, said in (moving, True), ((0.1, 0.9), False):
+        assert ("difference of the means" in repr(rl.compare(split(chances=chances)))) == said
+
+
 def test_losses_and_units():
     log = split()
     gains = rl.compare(log)

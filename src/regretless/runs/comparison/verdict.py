@@ -233,6 +233,13 @@ class Verdict(Result):
             )
         if self.winner is not None and self.contests[0].history is not None:
             yield "Arms are tested in pairs, so there can be a winner while intervals overlap."
+        lead = self._leader.mean
+        gaps = {arm.name: lead - arm.mean for arm in self.arms}
+        if any(abs(c.difference - gaps[c.rival]) > 1e-6 * abs(lead) for c in self.contests):
+            yield (
+                "A difference gives most weight to the decisions in which both arms had a good "
+                "chance, so it is not quite the difference of the means."
+            )
         if partial := [arm.name for arm in self.arms if arm.possible < self.rows]:
             yield (
                 f"{_named(*partial)} had no chance in some decisions. A mean is about those in "
