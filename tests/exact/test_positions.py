@@ -98,6 +98,13 @@ def test_refusals(totals, played, message):
         rl.solve(3, 10).at(totals, played)
 
 
+def test_labelled_totals_keep_their_labels():
+    game = rl.solve(3, 10)
+    place = game.at({"b": 2, "c": 0, "a": 1}, 4)
+    assert place.columns()["expert"] == ["b", "c", "a"]
+    assert (place.weights == game.at([2, 0, 1], 4).weights).all()
+
+
 def test_other_games_have_no_positions():
     for game in rl.solve(2, 3, feedback="bandit"), rl.solve(2, 3, adversary="comb"):
         with pytest.raises(rl.InputError, match="experts game with full feedback"):

@@ -190,6 +190,27 @@ def test_simulate_takes_the_class_and_follows_its_seed():
     assert first[0].mean_regret == first[1].mean_regret
 
 
+def test_simulate_gives_a_number_to_a_class_that_only_stores_it():
+    class InTurn:
+        def __init__(self, k):
+            self.k, self.pulls = k, 0
+
+        def choose(self):
+            return self.pulls % self.k
+
+        def update(self, arm, loss):
+            self.pulls += 1
+
+    steady = rl.CustomAdversary(3, lambda *_: [0, 1, 1])
+    assert rl.simulate(InTurn, steady, 30, seeds=2).rows[0].mean_regret == 20
+
+
+def test_a_summary_does_not_take_past_pulls_for_the_next_play_or_ask_for_a_range():
+    run = rl.replay(LowerConfidence(3), TABLE)
+    assert "pulls so far" in str(run) and "next" not in str(run).lower() and "range" not in str(run)
+    assert "Next round" in str(rl.replay(Exp3(3), TABLE))
+
+
 def test_a_generator_with_a_fixed_seed_still_draws_afresh_in_each_game():
     steady = rl.CustomAdversary(2, lambda *_: [0, 1])
     assert rl.simulate(DrawsForItself, steady, 30, seeds=6).rows[0].standard_error > 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from regretless.base import checks
 from regretless.base.arrays import Floats
-from regretless.base.containers import UserInput, as_array
+from regretless.base.containers import UserInput, as_array, row_items
 from regretless.base.errors import InputError
 from regretless.base.jit import call
 from regretless.base.progress import Progress
@@ -30,6 +30,7 @@ class Position(Result):
     """A position of a solved game, with losses in [0, 1]."""
 
     game: Game
+    names: list[str]  # the labels of the totals, if they had any
     totals: Floats  # each expert's loss so far
     round: int | None  # how many have been played
     value: float  # the least regret that a learner level with the leader can still guarantee
@@ -44,25 +45,22 @@ class Position(Result):
             f"{'' if self.game.horizon else ', on average over the stop'}.",
             "Any other learner adds its own loss less the leader's.",
         ]
-        rows = list(zip(self._names, self.totals.tolist(), self.weights.tolist(), strict=True))
+        rows = list(zip(self.names, self.totals.tolist(), self.weights.tolist(), strict=True))
         notes = [f"Losses lie in [0, 1]. The error is at most {self.error_bound:.2g}."]
         if self.round is not None and np.ptp(self.totals) > self.round:
             notes.append("The totals are further apart than so few rounds can make them.")
         play = Listing("The optimal play", ["expert", "total loss", "weight"], rows)
         return Summary(f"The game of {self.game}{when}", conclusions, [play], notes)
 
-    @property
-    def _names(self) -> list[str]:
-        return [f"expert_{k + 1}" for k in range(len(self.totals))]
-
     def charts(self) -> list[Chart]:
-        return [Bars("The optimal play", "weight", self._names, self.weights.tolist())]
+        return [Bars("The optimal play", "weight", self.names, self.weights.tolist())]
 
     def columns(self) -> dict[str, Column]:
-        return {"expert": self._names, "total": self.totals, "weight": self.weights}
+        return {"expert": self.names, "total": self.totals, "weight": self.weights}
 
     def to_dict(self) -> dict[str, JsonValue]:
         return {
+            "experts": [*self.names],
             "totals": self.totals.tolist(),
             "round": self.round,
             "value": self.value,
@@ -83,15 +81,19 @@ def solve_position(
     if round is None and game.horizon:
         raise InputError("give round (--round): how many rounds have been played")
     played = None if round is None else checks.whole("round", round, 0, game.horizon or 2**62)
+    names = [f"expert_{k + 1}" for k in range(game.experts)]
+    if labelled := row_items(totals):
+        names, totals = [str(label) for label, _ in labelled], [total for _, total in labelled]
     totals = _checked_totals(totals, game.experts)
+    position = functools.partial(Position, game, names, totals, played)
     gaps = np.rint(totals - totals.min())
     rest = game.lasting(game.horizon - (played or 0)) if game.horizon else game
     if rest.horizon == 0 or game.experts == 1:
         leaders = gaps == 0
-        return Position(game, totals, played, 0.0, 0.0, leaders / leaders.sum())
+        return position(0.0, 0.0, leaders / leaders.sum())
     if _has_closed_form(rest, gaps):
         value, weights = _by_closed_form(rest, gaps)
-        return Position(game, totals, played, value, _CLOSED_FORM_ERROR * max(value, 1), weights)
+        return position(value, _CLOSED_FORM_ERROR * max(value, 1), weights)
     # The table of the whole game leaves out the positions that matter little at its start. So what
     # is left of the game is solved afresh, from here.
     start = np.sort(gaps).astype(np.int64)
@@ -101,7 +103,7 @@ def solve_position(
     weights = np.zeros(game.experts)
     call(mean_weights, table_of(found, game.experts), 0, gaps[None], np.ones(1), weights)
     value, error = (found.upper + found.lower) / 2, (found.upper - found.lower) / 2
-    return Position(game, totals, played, max(value, 0.0), error, weights)
+    return position(max(value, 0.0), error, weights)
 
 
 def _checked_totals(given: UserInput, experts: int) -> Floats:

@@ -12,6 +12,7 @@ from regretless.files.table import Table
 from regretless.games.actions.action_set import ActionSet
 from regretless.games.limits import Limits
 from regretless.runs.ledger import Ledger, Recorder
+from regretless.shell.foreign import Foreign, ForeignBandit
 from regretless.shell.learner import Learner
 
 
@@ -29,6 +30,8 @@ class Outcome:
     too_short: str  # a sentence if the bound rules nothing out, so that it is not to be shown
     bound_note: str  # where the bound comes from, or why there is none
     weights: Floats  # to use next
+    own: bool  # whether the learner is a user's, in plain Python
+    only_chooses: bool  # if so, whether it states no probabilities: `weights` are its pulls' shares
     finished: bool  # whether the horizon is reached, so that there is no next round
     horizon: int | None
     loss_range: tuple[float, float] | None
@@ -72,6 +75,8 @@ class Outcome:
             too_short="" if bound is None else _too_short(learner, table.values, earlier),
             bound_note=note,
             weights=learner.weights(),
+            own=isinstance(learner, Foreign),
+            only_chooses=isinstance(learner, ForeignBandit) and not learner.calls.states,
             finished=learner.finished,
             horizon=learner.horizon,
             loss_range=(limits.low, limits.high) if limits.declared else None,
@@ -89,7 +94,7 @@ class Outcome:
     @property
     def has_next(self) -> bool:
         """Whether `weights` are those of the next round."""
-        return not (self.finished or self.features)
+        return not (self.finished or self.features or self.only_chooses)
 
     @property
     def shown_bound(self) -> float | None:

@@ -188,6 +188,8 @@ def _advice(run: Outcome) -> str:
         return f"The horizon of {counted(run.horizon or 0, 'round')} is reached: no round is left."
     if run.features:
         return f"What {run.name} chooses next depends on {some(run.features)}."
+    if run.only_chooses:
+        return f"Of its pulls so far, {run.name} has put {report.heaviest(run.weights, run.names)}."
     if not isinstance(run.actions, Experts):
         action = run.actions.describe(run.actions.favourite(run.weights), run.names)
         return f"The {run.actions.noun} that {run.name} favours next: {action}."
@@ -196,7 +198,7 @@ def _advice(run: Outcome) -> str:
 
 def _guarantee(run: Outcome) -> str:
     if run.bound is None:
-        unranged = run.feedback != "full" and run.loss_range is None
+        unranged = run.feedback != "full" and run.loss_range is None and not run.own
         hint = " With partial feedback, one needs a declared range." if unranged else ""
         return f"No guarantee applies to this run.{hint}"
     stated = f"Guaranteed: regret of at most {number(run.bound)} {run.bound_scope}."

@@ -21,6 +21,7 @@ from regretless.runs.chunks import chunks
 from regretless.runs.ledger import Ledger, empty_ledger
 from regretless.shell.foreign import AnyLearner, as_learner
 from regretless.shell.learner import UNIT_RANGE, Learner
+from regretless.shell.own_bandit import keeps_as_its_count
 from regretless.shell.player import Player, Turn
 from regretless.shell.transaction import ArrayState
 
@@ -54,6 +55,8 @@ class Trial:
         except TypeError:  # a user's own class mostly wants a number
             if not isinstance(actions, Experts):
                 raise
+            made = make(actions.dimension, **options)
+        if isinstance(actions, Experts) and keeps_as_its_count(made, actions):
             made = make(actions.dimension, **options)
         learner = as_learner(made, actions.dimension, dealt_losses=True)
         learner.check_replayable()

@@ -15,7 +15,7 @@ from regretless.base.errors import InputError
 
 _STATES = ("probabilities", "probs", "distribution", "weights")
 _CHOOSES = ("choose", "choose_arm", "select", "select_arm", "select_action", "pull", "act")
-_COUNTS = ("arms", "n_arms", "num_arms", "k", "K")
+_COUNTS = ("arms", "n_arms", "num_arms", "n_actions", "num_actions", "k", "K")
 #: What an argument of `update` is given, by the last word of its name.
 _ROLES = {
     **dict.fromkeys(("arm", "action", "choice", "index", "a", "i", "j", "k"), "arm"),
@@ -69,6 +69,12 @@ def is_bandit(learner: UserInput) -> bool:
     chooses = _method(learner, _CHOOSES) is not None
     singular = bool(parameters) and parameters[0].name in ("loss", "cost", "reward", "gain")
     return chooses and (singular or _method(learner, ("weights",)) is None)
+
+
+def keeps_as_its_count(learner: object, given: object) -> bool:
+    """Whether a bandit learner has stored what it was `given` as its number of arms."""
+    stored = any(getattr(learner, name, None) is given for name in (*_COUNTS, "n"))
+    return stored and hasattr(learner, "update") and is_bandit(learner)
 
 
 def checked_weights(learner: object, method: str, count: int | None = None) -> Floats:
