@@ -163,6 +163,16 @@ def test_the_projection_onto_items_from_any_start():
         assert weights == pytest.approx(expected, abs=1e-8)
 
 
+@pytest.mark.parametrize(("count", "size"), [(10**4, 100), (10**5, 1), (10**5, 33_333)])
+def test_rounding_in_a_long_sum_does_not_stop_the_projection(count, size):
+    learner = rl.NearMinimax(rl.Subsets(count, size), 9, feedback="semi", seed=0)
+    for _ in range(3):
+        decision = learner.choose()
+        assert len(set(decision.action)) == size
+        learner.update(np.ones(size), decision)
+    assert learner.weights().sum() == pytest.approx(size, rel=1e-10)
+
+
 def worst_on_a_grid(horizon):
     """Two arms' exact worst case, by backward induction on the difference of their totals."""
     gaps = np.sinh(np.linspace(-7, 7, 20_001))

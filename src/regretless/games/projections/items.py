@@ -11,6 +11,7 @@ from typing import NamedTuple
 from regretless.base.arrays import Floats
 from regretless.base.jit import jit, kernel
 
+_USUAL_STEPS = 5
 _NEWTON_STEPS, _ALL_STEPS = 12, 1200  # past the first number, every other step is a bisection
 
 
@@ -47,7 +48,9 @@ def _project(size: int, duals: Floats, weights: Floats) -> bool:
     for step in range(_ALL_STEPS):
         capped, mass, slope = _weigh(duals, weights)
         room = size - capped
-        if abs(mass - room) <= 2e-13 + 4e-15 * size:
+        # A sum of d weights can be off by d roundings, which further steps would not mend.
+        roundings = 20 if step < _USUAL_STEPS else 20 + len(duals)
+        if abs(mass - room) <= 2e-13 + 2e-16 * roundings * size:
             return True
         low, high = (low, 0.0) if mass > room else (0.0, high)
         if room > 0.0:
