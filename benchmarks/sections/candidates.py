@@ -1,5 +1,6 @@
 """The speed of `Candidates`: against River and Vowpal Wabbit, by catalogue, and its pauses."""
 
+import functools
 import time
 
 import numpy as np
@@ -16,19 +17,24 @@ def offers_from(bench, catalogue, rounds):
     return ((bench.rng.integers(catalogue, size=(rounds, 1)) + steps) % catalogue).tolist()
 
 
-def microseconds(make_round, *columns):
-    """Processor time for a round: the best of two runs, each with a new learner."""
-    times = []
+def microseconds(make_round, *columns, untimed=0):
+    """Processor time for a round, after some `untimed` ones: the best of two new learners."""
+    times, rows = [], [*zip(*columns, strict=True)]
     for _ in range(2):
-        play, began = make_round(), time.process_time()
-        for row in zip(*columns, strict=True):
+        play = make_round()
+        for row in rows[:untimed]:
+            play(*row)
+        began = time.process_time()
+        for row in rows[untimed:]:
             play(*row)
         times.append(time.process_time() - began)
-    return 1e6 * min(times) / len(columns[0])
+    return 1e6 * min(times) / (len(rows) - untimed)
 
 
-def ours(own=None, features=None):
-    learner = rl.auto(rl.Candidates(own), "bandit", features=features, gains=True)
+def ours(own=None, features=None, size=1):
+    learner = rl.auto(
+        rl.Candidates(own, size), "bandit" if size == 1 else "semi", features=features, gains=True
+    )
     learner.prepare()
     return lambda offer, gain, context=None: learner.update(
         gain, learner.choose(candidates=offer, context=context)
@@ -57,12 +63,14 @@ def vowpal_wabbit():
 
 
 def ids_alone(bench, rounds):
+    """Exp3 is slow when it first meets an id, so only the last third of the rounds is timed."""
     gains = (bench.rng.random(rounds) < 0.1).astype(float).tolist()
-    fixed = microseconds(river, [[*range(OFFERED)]] * rounds, gains)
+    timed = functools.partial(microseconds, untimed=2 * rounds // 3)
+    fixed = timed(river, [[*range(OFFERED)]] * rounds, gains)
     for catalogue, kind in (100, str), (100_000, str), (100_000, int), (2_000_000, int):
         ids = [*map(kind, range(catalogue))]
         offers = [[ids[n] for n in row] for row in offers_from(bench, catalogue, rounds)]
-        own, peer = microseconds(ours, offers, gains), microseconds(river, offers, gains)
+        own, peer = timed(ours, offers, gains), timed(river, offers, gains)
         bench.record(
             f"{OFFERED} ids ({kind.__name__}) of {catalogue:,}, against Exp3 on the same offers",
             peer / own,
@@ -70,6 +78,34 @@ def ids_alone(bench, rounds):
             at_least=1 if catalogue == 100_000 else None,
             detail=f"{own:.1f} µs; {fixed / own:.2f}x Exp3 on {OFFERED} fixed arms",
         )
+
+
+def as_the_guide_calls_it(bench, rounds):
+    """Films with a genre and a year, or with an embedding, in each form that an offer can take."""
+    import pandas as pd
+    import polars as pl
+
+    gains, visitors = (bench.rng.random((rounds, 3)) < 0.1) * 1.0, [{"age": 34}] * rounds
+    films = functools.partial(ours, ["genre", "year"], ["age"])
+    for count in OFFERED, 10 * OFFERED:
+        numbers = [bench.rng.choice(100_000, count, replace=False).tolist() for _ in range(rounds)]
+        dicts = [{n: {"genre": f"g{n % 8}", "year": 1950 + n % 70} for n in row} for row in numbers]
+        records = [[{"id": n, **film} for n, film in offer.items()] for offer in dicts]
+        vectors = bench.rng.normal(size=(1000, 384)).astype(np.float32)
+        forms = {
+            "dicts": dicts,
+            "records": records,
+            "a Polars frame": [*map(pl.DataFrame, records)],
+            "a pandas frame": [*map(pd.DataFrame, records)],
+        }
+        single = gains[:, 0].tolist()
+        times = {name: microseconds(films, form, single, visitors) for name, form in forms.items()}
+        slates = functools.partial(films, size=3)
+        times["dicts, for a slate of 3"] = microseconds(slates, dicts, gains.tolist(), visitors)
+        embedded = [{n: vectors[n % 1000] for n in row} for row in numbers]
+        times["embeddings of 384 numbers"] = microseconds(lambda: ours(384), embedded, single)
+        for name, figure in times.items():
+            bench.record(f"{count} candidates as {name}", figure, "µs")
 
 
 def words(features):
@@ -116,6 +152,7 @@ def longest_pause(bench, rounds):
 
 
 def run(bench: Bench) -> None:
-    ids_alone(bench, 30_000)
+    ids_alone(bench, 60_000)
+    as_the_guide_calls_it(bench, 300)
     with_features(bench, 3000)
     longest_pause(bench, 30_000 if bench.quick else 120_000)

@@ -216,6 +216,7 @@ def test_no_call_copies_the_catalogue():
             tracemalloc.start()
         batch = learner.choose_many(2, candidates=["a", "b"])
         learner.update_many([[0, 1]], batch.ids[1:])
+        learner.weights(["a", "b"])  # while that answer is held
         learner.expire()
         learner.update([0, 1], learner.choose(candidates=["a", "b"]))
         learner.weights(["a", "b"])

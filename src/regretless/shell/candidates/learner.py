@@ -1,8 +1,8 @@
 """`CandidateLearner`: the calls of a learner that is offered new candidates in each decision.
 
 Its rounds hold only the chosen candidates, so they are answered as any other learner's are. It has
-these parts beside those of a `Learner`. No call but a save or `learn_from` copies the model or the
-ids, as that would take time in proportion to the catalogue.
+these parts beside those of a `Learner`. No call but a save, `evaluate` or `learn_from` copies a
+large model or its ids, as that would take time in proportion to the catalogue.
 
 | part            | what it owns                                              |
 |-----------------|-----------------------------------------------------------|
@@ -60,6 +60,7 @@ if TYPE_CHECKING:
 
 _MOST_OFFERED, _MOST_OFFERED_CELLS = 1_000_000, 1 << 26
 _FIRST_IDS, _FIRST_OFFERED = 256, 64
+_MOST_COPIED = 1 << 21  # bytes of a model, which take about a millisecond to copy and put back
 
 
 class Rooms(NamedTuple):
@@ -300,13 +301,14 @@ class CandidateLearner(Learner):
             records = (opened.offered(opened.key_of(opened.id_of(int(key)))) for key in keys)
             self._answers.take_batch(keys, in_slate_orders(losses, records), decisions)
 
-    # The mean play. Nothing changes.
+    # The mean play.
 
     def weights(self, candidates: UserInput = None, context: UserInput = None) -> Floats:
         """Each candidate's probability of being chosen next. With no `context`, all is missing."""
         if context is None and self.features is not None:
             context = EncodedContext(np.full(self.features.count, np.nan))
         with self.lock:
+            self._catch_up_if_large()
             return self.weights_of_each([(offers.listed(candidates, self.described), context)])[0]
 
     def weights_given(self, context: UserInput, candidates: UserInput = None) -> Floats:
@@ -315,17 +317,27 @@ class CandidateLearner(Learner):
             raise InputError(NO_FEATURES)
         if is_single(context):
             return self.weights(candidates, context)
-        with self.lock, Transaction(self.features.mark()) as trial:
-            contexts = map(EncodedContext, contexts_for(self.features, context, None))
-            offer = offers.listed(candidates, self.described)
-            rows = self.weights_of_each([(offer, each) for each in contexts])
-            trial.rewind()
+        with self.lock:
+            self._catch_up_if_large()
+            with Transaction(self.features.mark()) as trial:
+                contexts = map(EncodedContext, contexts_for(self.features, context, None))
+                offer = offers.listed(candidates, self.described)
+                rows = self.weights_of_each([(offer, each) for each in contexts])
+                trial.rewind()
         return np.array(rows)
+
+    def _catch_up_if_large(self) -> None:
+        """Teach the answers whose turn has come, as the next `choose` would.
+
+        Otherwise `look_ahead` teaches them and puts the model back, from a copy of every id's slot.
+        """
+        if self.engine.state_bytes > _MOST_COPIED:
+            self.delivery.catch_up()
 
     def weights_of_each(
         self, queries: Sequence[tuple[offers.OfferParts, UserInput]]
     ) -> list[Floats]:
-        """The mean play for each offer and context. Take `lock` first."""
+        """The mean play for each offer and context. Nothing changes. Take `lock` first."""
         self.make_room(offered=max((len(ids) for (ids, _), _ in queries), default=0), grows=False)
         found = []
 
