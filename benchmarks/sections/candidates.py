@@ -142,11 +142,16 @@ def with_features(bench, rounds):
 
 
 def longest_pause(bench, rounds):
-    """Every id is new, so the model grows to its limit and then forgets."""
-    play, longest = ours(["year"], ["age"]), 0.0
+    """Every id is new, so the model grows to its limit and then forgets.
+
+    The last hundred rounds bring longer offers and new categories, which need room too.
+    """
+    play, longest = ours(["genre", "year"], ["age"]), 0.0
     for n, (year, gain) in enumerate(bench.rng.random((rounds, 2)).tolist()):
+        count = max(2, 5 * (n + 100 - rounds))
+        offer = {500 * n + k: [f"genre {k}", year + k] for k in range(count)}
         began = time.process_time()
-        play({2 * n: [year], 2 * n + 1: [1 - year]}, gain, [year])
+        play(offer, gain, [year])
         longest = max(longest, time.process_time() - began)
     bench.record(f"the longest of {rounds:,} rounds with new ids", 1e3 * longest, "ms", at_most=50)
 

@@ -225,6 +225,20 @@ def test_no_call_copies_the_catalogue():
     assert peak < 150_000 < learner.engine.state_bytes / 10
 
 
+def test_room_for_categories_and_longer_offers_keeps_the_slots_and_changes_no_result():
+    growing = of_films()
+    roomy = rl.CandidateAuto.create(growing.settings | {"room": [0, 256, 0]}, "auto", 0.0)
+    roomy.weights(range(200))
+    slots, rng = growing.engine.player.policy.owners, np.random.default_rng(0)
+    for n in range(1, 100):
+        offer = {id: [f"genre {id}", rng.random()] for id in range(n)}
+        a, b = (each.choose(candidates=offer, context=[n % 3]) for each in (growing, roomy))
+        assert (a.probabilities == b.probabilities).all()
+        growing.update(a.name % 2, a)
+        roomy.update(b.name % 2, b)
+    assert growing.engine.player.policy.owners is slots
+
+
 @pytest.mark.parametrize("opened", [3, 150])
 def test_a_saved_learner_goes_on_with_its_open_decisions(opened, tmp_path):
     learner = trained(of_films(2), 400)

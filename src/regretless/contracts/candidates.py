@@ -42,7 +42,8 @@ class ChoosesCandidates(Policy, LearnsInOrder, LearnsFromLogs, Protocol):
     """`play` puts places in the offer in `round.action`, and their probabilities in `weights`.
 
     The ticket has, for each of them, its key and then its row. Learning reads the ticket and the
-    context, and never the action. A draw changes no `State`.
+    context, and never the action. A draw changes no `State`. An array whose size depends on the
+    number of slots depends on no other room, so that it can be kept when those grow.
     """
 
     @property

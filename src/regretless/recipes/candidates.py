@@ -10,7 +10,8 @@ from regretless.contracts.candidates import ChoosesCandidates
 from regretless.games.actions.candidates import Candidates
 from regretless.games.feedback import Feedback
 from regretless.policies.candidates import candidate_policy
-from regretless.shell.candidates.learner import CandidateLearner, Rooms
+from regretless.shell.candidates.learner import CandidateLearner
+from regretless.shell.candidates.rooms import Rooms
 from regretless.shell.features import Features
 from regretless.shell.learner import Range
 

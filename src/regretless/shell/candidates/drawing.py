@@ -118,7 +118,7 @@ class Drawing(LazySteps):
         """Write an offer for which there is room."""
         known: dict[UserInput, int]
         known = self._ids.keys_of_numbers if type(labels[0]) is int else self._ids.keys
-        keys = map(known.get, labels, _ALL_UNKNOWN)
+        keys = map(known.get, labels, _ALL_UNKNOWN)  # type: ignore[arg-type]
         packer(len(labels), "q")(self._keys, 0, *keys)
         if self._reader is not None:
             self._reader.take(labels, rows)

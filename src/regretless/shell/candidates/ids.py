@@ -20,7 +20,7 @@ def labels_of(ids: Sequence[UserInput]) -> Labels:
     labels = ids
     try:  # to join or to sum them is the quickest test of their types
         if type(ids[0]) is not int:
-            alike = "".join(ids).encode()
+            alike = bool("".join(ids).encode())
         else:
             alike = type(total := sum(ids)) is int and total.bit_length() < _LONGEST_NUMBER
     except (TypeError, IndexError, UnicodeError, OverflowError):

@@ -17,7 +17,7 @@ import itertools
 from abc import abstractmethod
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn, cast
 
 import numpy as np
 
@@ -37,6 +37,7 @@ from regretless.shell.candidates.drawing import Drawing
 from regretless.shell.candidates.ids import Labels, labels_of
 from regretless.shell.candidates.offers import PLAIN_IDS
 from regretless.shell.candidates.remembered import RememberedIds
+from regretless.shell.candidates.rooms import Rooms, enough, regrown
 from regretless.shell.candidates.rounds import (
     CandidateBatch,
     CandidateDecision,
@@ -61,15 +62,6 @@ if TYPE_CHECKING:
 _MOST_OFFERED, _MOST_OFFERED_CELLS = 1_000_000, 1 << 26
 _FIRST_IDS, _FIRST_OFFERED = 256, 64
 _MOST_COPIED = 1 << 21  # bytes of a model, which take about a millisecond to copy and put back
-
-
-class Rooms(NamedTuple):
-    """What a policy has space for. Its results do not depend on these."""
-
-    context: int  # categories
-    described: int  # categories of the candidates
-    ids: int
-    offered: int  # candidates in one decision
 
 
 class EncodedContext(NamedTuple):
@@ -205,18 +197,21 @@ class CandidateLearner(Learner):
         old, limit = self._rooms, self.remembered.limit
         most = min(_MOST_OFFERED, _MOST_OFFERED_CELLS // max(self.drawing.width, 1))
         checks.whole("the number of candidates", offered, 0, most)
-        rooms = old._replace(offered=_enough(old.offered, offered, most))
+        rooms = old._replace(offered=enough(old.offered, offered, most))
         if grows:
             counts = (
                 len(each.categories) if each else 0 for each in (self.features, self.described)
             )
-            context, described = map(_enough, old[:2], counts)
-            ids = _enough(old.ids, len(self.remembered) + new_ids, limit)
+            context, described = map(enough, old[:2], counts)
+            ids = enough(old.ids, len(self.remembered) + new_ids, limit)
             rooms = Rooms(context, described, ids, rooms.offered)
         if rooms == old:
             return
         with self.transaction(closing=(), plays=False):
-            policy, in_order = self._policy_for(rooms), self._in_order
+            policy = regrown(
+                cast(ChoosesCandidates, self.recipe.policy), old, rooms, self._policy_for
+            )
+            in_order = self._in_order
             self.engine.grow(self.engine.player._replace(policy=policy))
             self.recipe, self._rooms = replace(self.recipe, policy=policy), rooms
             self.settings = self.settings | {"room": [*rooms[:3]]}
@@ -452,16 +447,6 @@ class CandidateLearner(Learner):
         if self.described is not None:
             self.described.restore(record["described"])
         super()._take_record(record)
-
-
-def _enough(room: int, needed: int, most: int = 1 << 62) -> int:
-    """Room grows fourfold, and skips to the `most` once that is near, so that little is copied."""
-    if needed <= room:
-        return room
-    room = max(room, 4)
-    while room < needed:
-        room *= 4
-    return most if 2 * room > most else room
 
 
 def _only_candidates() -> InputError:

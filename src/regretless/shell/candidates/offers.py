@@ -154,7 +154,7 @@ def _is_table(given: UserInput, features: Features | None) -> bool:
     if not isinstance(given, Mapping):
         has_columns = is_frame(given) if is_pandas(given) else hasattr(given, "get_columns")
         return has_columns or bool(field_names(given))
-    if not _is_sequence(ids := given.get("id")):
+    if not _is_sequence(ids := given.get("id", "")):
         return False
     # Among the embeddings of words, one candidate may be called "id".
     is_vector = features is not None and len(ids) == features.count
@@ -199,9 +199,9 @@ def _rows_in(
     if len(labels) > _FEW_COLUMNS and is_frame(table):
         if is_pandas(table):  # as objects, so that a category's number is not rounded to a float
             matrix = table[labels].to_numpy(object if features.coded else None)
-            return matrix if matrix.dtype.kind in "fiub" else matrix.tolist()  # type: ignore[no-any-return]
+            return matrix if matrix.dtype.kind in "fiub" else matrix.tolist()
         if not features.coded and all(kind.is_numeric() for kind in {*table[labels].dtypes}):
-            return table[labels].to_numpy()  # type: ignore[no-any-return]
+            return table[labels].to_numpy()
     return [*zip(*(_column_of(table, label, count) for label in labels), strict=True)]
 
 

@@ -185,5 +185,7 @@ def _what_fits(features: Features | None, given: UserInput) -> UserInput:
     return features.plain(features.row)
 
 
-def _teach(player: Player, timing: int) -> None:
+def _teach(player: Player, timing: int) -> bool:
+    """It refuses no round, as `teach` has built this one itself."""
     player.teach(timing)
+    return True
