@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import cvxpy as cp
@@ -117,3 +118,12 @@ def test_large_steps_converge_on_trees(rate):
         slopes = np.array([projection.potential.gradient(w) for w in weights]) - duals
         assert slopes @ weights - slopes[actions.best(slopes)].sum() < 1e-8 * rate
         projection.settle(duals, weights)
+
+
+def test_a_full_mixture_makes_room_for_an_action_that_it_needs():
+    rows = [np.isin(range(6), ones) for ones in itertools.combinations(range(6), 3)]
+    projection, mixture = projection_for(rl.Listed(rows), Power(2.0))
+    mixture.atoms[:] = [row for row in rows if not row[5]][1:-1]
+    mixture.shares[:] = 1 / len(mixture.shares)
+    assert projected(projection, np.zeros(6)) == pytest.approx(0.5)
+    assert mixture.shares @ mixture.atoms == pytest.approx(0.5)

@@ -192,6 +192,39 @@ def _move(work: Wolfe, count: int, length: float, blocking: int) -> int:
 
 
 @jit
+def _longest_move(work: Wolfe, count: int) -> tuple[float, int]:
+    """How far the shares can move before one reaches 0, and which one that is."""
+    longest, blocking = 1e300, -1
+    for a in range(count):
+        if work.moves[a] < 0.0 and work.shares[a] < -longest * work.moves[a]:
+            longest, blocking = -work.shares[a] / work.moves[a], a
+    return longest, blocking
+
+
+@jit
+def _make_room(work: Wolfe, count: int) -> int:
+    """Drop an atom without moving the point, and return the new count.
+
+    In a full mixture some atom is an affine combination of those before it, and so has a pivot of
+    nearly 0. Its share is moved to them, until one share runs out (Carathéodory's theorem).
+    """
+    factor, moves, row, least = work.factor, work.moves, 0, math.inf
+    for a in range(count):
+        pivot = factor[a, a] ** 2 / dot(factor[a][: a + 1], factor[a])
+        if pivot < least:
+            row, least = a, pivot
+    fill(moves, 0.0)
+    copy(factor[row][:row], moves)
+    for a in range(row - 1, -1, -1):
+        moves[a] /= factor[a, a]
+        for b in range(a):
+            moves[b] -= moves[a] * factor[a, b]
+    moves[row] = -1.0
+    longest, blocking = _longest_move(work, count)
+    return _move(work, count, longest, blocking)
+
+
+@jit
 def _set_atom(work: Wolfe, row: int, size: int) -> None:
     fill(work.atoms[row], 0.0)
     for place in range(size):
@@ -238,16 +271,16 @@ def minimise(
         for a in range(count):
             work.scores[a] = dot(gradient, work.atoms[a]) - level
             within = max(within, -work.scores[a])
-        if within < 0.5 * gap and count < capacity and not stalled:
+        if within < 0.5 * gap and not stalled:
+            if count == capacity:
+                count = _make_room(work, count)
+                continue
             _set_atom(work, count, size)
             _append(work, count)
             work.scores[count], work.shares[count] = -gap, 0.0
             count += 1
         _newton(work, count)
-        longest, blocking = 1e300, -1
-        for a in range(count):
-            if work.moves[a] < 0.0 and work.shares[a] < -longest * work.moves[a]:
-                longest, blocking = -work.shares[a] / work.moves[a], a
+        longest, blocking = _longest_move(work, count)
         stalled = longest == 0.0
         length = 0.0 if stalled else _step_length(work, potential, count, longest)
         count = _move(work, count, length, blocking if length == longest else -1)
