@@ -163,6 +163,17 @@ def test_waits_that_end_do_not_pass_for_prompt_answers(path):
     assert pages.choose_many(50).probabilities[:, 1].mean() > 0.7
 
 
+def test_clicks_in_uneven_traffic_do_not_pass_for_load(path):
+    """The last misses of a rush, made with many open, are followed by the next one's clicks."""
+    pages, rng = pages_at(path, wait=60), np.random.default_rng(0)
+    for _ in range(25):
+        ids = pages.choose_many(60, ["new"]).ids[rng.random(60) < 0.3]
+        pages.update_many(np.ones(len(ids)), ids)
+        let_pass(path, 61)
+        policy = pages._look(lambda follower: follower.replica.learner.recipe.policy)
+        assert not policy.proposer.traffic.load.is_priced()
+
+
 def test_a_batch_does_not_make_its_choices_seem_silent(path):
     pages = pages_at(path)
     for _ in range(60):

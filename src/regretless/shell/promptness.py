@@ -1,4 +1,4 @@
-"""Whether a service's answers are prompt, so that a choice with none may be taken for dead.
+"""Whether a service's answers are prompt, so that silence and load can be judged by them.
 
 Where only clicks are reported before the `wait` ends, most decisions of every choice go without an
 answer. To set a choice aside for that would favour those whose clicks come sooner. So the `outcome`

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 _HEADER = struct.Struct(f"<{1 + len(Round._fields)}I")
 _MOST_ARMS_IN_LOG = 100  # with a column of probabilities each
 _ENTER = -1  # in place of a timing: the decision has just been made
+_OUT_OF_REACH = 1e100  # a variance of the evidence, against which no load is significant
 _decode, _encode = msgspec.json.decode, msgspec.json.encode
 
 
@@ -86,6 +87,7 @@ class Replica:
         counting = player.policy.guard, player.policy.proposer.traffic  # type: ignore[attr-defined]
         traffic = counting[1]
         traffic.lateness.telling[0] = 1.0  # each answer waits its turn, as a miss comes last
+        self._evidence_of_load = traffic.load.evidence
         self._silent, self._count_silent = traffic.silence.silent, engine.bind(_count_silent)
         arrays = [array for kernel in counting for array in parts.state_arrays(kernel)]
         self._counts = [array.reshape(-1).view(np.uint8).data for array in arrays]
@@ -248,10 +250,16 @@ class Replica:
             raise InputError("a decision's action does not fit")
 
     def _count(self, timing: int, sent: bool) -> None:
+        """Until answers prove prompt, the tests of silence and of load are off.
+
+        Both go by answers as they arrive. Clicks arrive first, and so from the latest decisions,
+        which in uneven traffic would pass for an effect of load.
+        """
         round = self._player.decision
         if sent and timing in (_ENTER, ON_TIME, ARRIVED, OVERDUE):
             self.promptness.count(round.action[: round.size[0]].tolist(), timing != _ENTER)
         round.repeats[0] = timing == _ENTER  # as in a batch, where no answer is due between two
+        self._evidence_of_load[:] = 0.0, 0.0 if self.promptness.is_shown else _OUT_OF_REACH
 
     def is_silent(self, round: bytes) -> bool:
         """Whether a decision has a choice that has stopped answering, while others answer.
