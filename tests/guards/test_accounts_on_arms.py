@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import regretless as rl
-from regretless.guards.exp3 import Exp3Guard
+from regretless.games.round import blank_round
+from regretless.guards.exp3 import Exp3Guard, exp3_guard
 from regretless.shell.parts import kernels_in
 
 SAVED = Path(__file__).parents[1] / "saved"
@@ -98,9 +99,26 @@ def test_any_order_of_calls(options, loses_some):
     assert guard.lost[0] > 0 or not loses_some
 
 
-def test_answers_that_an_earlier_release_held_are_charged():
+@pytest.mark.parametrize("rounds_before", [20, 2000])
+def test_the_estimates_of_a_free_round_have_exactly_the_losses_as_their_mean(rounds_before):
+    losses, mean = np.array([0.1, 0.5, 0.9]), np.zeros(3)
+    for arm in range(3):
+        guard, round = exp3_guard(rl.Exp3(3, loss_range=(2, 4)).limits), blank_round(3, 1, 1)
+        guard.time[0], guard.baselines[:], round.weights[:] = rounds_before, 0.8, (0.9, 0.1, 0)
+        guard.correct(round, round.ticket, None)
+        round.action[0] = arm
+        guard.enter(round, round.ticket)
+        guard.charge(round, round.ticket, [2 + 2 * losses[arm]])
+        mean += round.weights[arm] * guard.totals
+    assert mean == pytest.approx(losses)
+
+
+def test_decisions_that_an_earlier_release_left_open_or_held_are_charged():
     learner = rl.load(SAVED / "version-2" / "in-flight" / "crowded-arms.json")
-    assert learner.delivery.answers_held
+    guard, before = guard_of(learner), learner.bound
+    assert (learner.delivery.answers_held, len(learner.open_decisions)) == (20, 130)
     learner.expire()
     learner.delivery.catch_up()
-    assert guard_of(learner).waiting[0] == 0
+    assert guard.waiting[0] == 0
+    assert guard.lost[0] == 119  # the other 11 explored
+    assert learner.bound >= before + 119

@@ -83,6 +83,17 @@ def test_full_information_follows_the_leader_at_the_temperature_of_the_proof():
     assert stated(guard, 160, "unavailable") is None
 
 
+def test_full_information_draws_by_its_share_and_projects_at_least_every_32_rounds():
+    guard, random = action_set_guard(PAIRS, 0, starts_even=False), seeded(0)
+    guard.account.worst[0], guard.account.excess[0] = 1, 2  # so z = 1 and λ = 1/2
+    draws = sum(decide(copy.deepcopy(guard), LAST_PAIR, random)[1] for _ in range(60))
+    assert_share_of_draws(draws, [0.5] * 60)
+    guard.safe.follow(np.zeros(6), 1.0, urgent=True)
+    for _ in range(32):
+        guard.safe.follow(LAST_PAIR, 1.0, urgent=False)
+    assert guard.safe.mean[5] < guard.safe.mean[0] / 2
+
+
 def test_with_cycles_the_bound_adds_what_the_routes_cost_beyond_their_flows():
     routes = rl.Paths([(0, 1), (1, 3), (0, 2), (2, 3), (1, 2), (2, 1)], 0, 3)
     guards = [action_set_guard(routes, 0, starts_even=False) for _ in range(2)]
@@ -168,6 +179,14 @@ def test_the_reserve_has_its_share_of_the_weights_and_learns_from_its_own_rounds
     guard, random = reserve_guard(reserve), seeded(0)
     round, _ = decide(guard, LAST_PAIR, random)
     assert round.weights == pytest.approx(LAST_PAIR * 31 / 32 + 1 / 96)
+    steps = []
+    for reserve_played in False, True:
+        while (drawn := decide(guard, LAST_PAIR, random))[1] != reserve_played:
+            pass
+        round, before = drawn[0], guard.behind[0]
+        guard.charge(round, round.ticket, np.array([1.5]))
+        steps.append(guard.behind[0] - before)
+    assert steps == pytest.approx([0.5, -31 * 0.5])  # so equal costs have a mean step of 0
     guard.handed_over[0] = 1.0
     for _ in range(200):
         round, drew = decide(guard, LAST_PAIR, random)
@@ -191,8 +210,7 @@ def test_exploring_keeps_to_the_available_arms_and_a_miss_has_the_guards_own_wei
     guard, random = exploring(exp3_guard(limits), limits, 0.5), seeded(0)
     first = [decide(guard, np.array([1.0, 0, 0]), random, closed=2)[0] for _ in range(10)]
     assert not any(round.weights[2] for round in first)
-    for round in first[1:]:
-        guard.miss(round, round.ticket)
     guard.inner.waiting[0] += 1  # or the last miss would clear `pending`
-    guard.miss(first[0], first[0].ticket)
+    for round in first:
+        guard.miss(round, round.ticket)
     assert guard.inner.pending == pytest.approx(np.zeros(3))

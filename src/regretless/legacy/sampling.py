@@ -3,6 +3,7 @@
 import numpy as np
 
 from regretless.base.jit import call
+from regretless.files.state import packed, unpacked
 from regretless.guards.exp3 import Exp3Guard
 from regretless.guards.seen_range import SeenRange
 from regretless.legacy.old_state import OldState
@@ -89,3 +90,7 @@ def _lengthen_tickets(old: OldState, count: int) -> None:
     held = [fields for _, fields, *_ in old.record["backlog"]["held"]]
     for fields in old.record["open"] + held:
         fields["ticket"] = [0.0] * count + list(fields["ticket"])
+    if columns := old.record.get("open_columns"):  # many open decisions are saved packed
+        rows = len(np.frombuffer(unpacked(columns["id"]), "<i8"))
+        tickets = np.frombuffer(unpacked(columns["ticket"]), "<f8").reshape(rows, -1)
+        columns["ticket"] = packed(np.pad(tickets, ((0, 0), (count, 0))).tobytes())
