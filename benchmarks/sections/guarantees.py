@@ -1,4 +1,4 @@
-"""How tight the full-information guarantees are, and what they cost."""
+"""How tight the guarantees are, and what they cost."""
 
 import functools
 
@@ -21,6 +21,7 @@ ROADS = {
 
 def run(bench: Bench) -> None:
     against_the_value(bench)
+    on_arms(bench)
     on_polls(bench)
     if SHARED.is_dir():
         on_roads(bench)
@@ -34,6 +35,20 @@ def against_the_value(bench: Bench) -> None:
     ]
     what = "auto's guarantee over the value of the game, K = 4 to 10"
     bench.record(what, max(ratios), at_most=1.035, detail=f"the least is {min(ratios):.3f}")
+
+
+def on_arms(bench: Bench) -> None:
+    bound = rl.auto(5, "bandit", 40_000, (0, 1)).bound
+    bench.record("auto's bound on 5 arms over 40,000 rounds", bound, at_most=1454)
+    learner, waiting = rl.auto(5, "bandit", loss_range=(0, 1), seed=bench.seed), []
+    means = np.linspace(0.3, 0.7, 5)
+    for _ in range(10_000):
+        waiting.append(learner.choose())
+        if len(waiting) == 100:
+            decision = waiting.pop(bench.rng.integers(100))
+            learner.update(float(bench.rng.random() < means[decision.action[0]]), decision)
+    what = "the same over 10,000 rounds, with 100 open and answered in random order"
+    bench.record(what, learner.bound, at_most=5000)
 
 
 def on_polls(bench: Bench) -> None:
