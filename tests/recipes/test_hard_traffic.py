@@ -90,13 +90,18 @@ def test_a_burst_of_calls_is_not_taken_for_silence(kind):
 
 
 def served(learner, losses, waits):
-    """The arms chosen. The answer to decision t comes `waits[t, arm]` decisions later."""
+    """The arms chosen. The answer to decision t comes `waits[t, arm]` decisions later.
+
+    Those that are left come together at the end.
+    """
     coming, chosen = [], []
     for t in range(len(losses)):
         while coming and coming[0][0] <= t:
             learner.update(*heapq.heappop(coming)[2:])
         chosen.append(arm := (decision := learner.choose()).action.item())
         heapq.heappush(coming, (t + waits[t, arm], t, float(losses[t, arm]), decision))
+    for *_, loss, decision in coming:
+        learner.update(loss, decision)
     return np.array(chosen)
 
 
@@ -117,6 +122,25 @@ def test_answers_wait_once_sales_are_seen_to_come_first():
         learner = KINDS["arms"](gains=True, seed=seed)
         shares.append((served(learner, gains, np.where(sold, 10, 500))[2500:] == 3).mean())
     assert np.mean(shares) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_answer_is_learnt_once_as_waits_turn_harmless_and_then_telling(seed):
+    rng, learner = np.random.default_rng(seed), KINDS["arms"](seed=seed)
+    losses, waits = rng.normal(ITEMS, 0.5, (1500, 4)), rng.uniform(0, 200, (1500, 4))
+    waits[700:] = np.where(losses[700:] > 0.3, 200, 20)
+    served(learner, losses, waits)
+    sampler = learner.engine.player.policy.proposer
+    assert sampler.traffic.lateness.telling[0] and sampler.model.clock[0] == 1500
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_quick_sales_of_varying_amounts_move_no_traffic_before_the_misses_come(seed):
+    rng = np.random.default_rng(seed)
+    sold = rng.random((1000, 1)) < [0.02, 0.05, 0.05, 0.1]
+    gains = sold * rng.lognormal([1.0, 0, 0, 0], 0.3, (1000, 4))
+    chosen = served(KINDS["arms"](gains=True, seed=seed), gains, np.where(sold, 10, 1000))
+    assert np.bincount(chosen).max() < 300
 
 
 def test_timeouts_that_arrive_together_count_in_full_if_they_were_no_run():

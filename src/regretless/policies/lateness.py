@@ -4,6 +4,10 @@ To wait is safe, but slow where a few answers take very long. It is needed only 
 answer takes says something of its loss, as when sales are reported before misses. So each loss is
 correlated with the root of its wait, both taken less their coordinate's mean. Answers are learnt
 from on arrival once the losses have varied, and only until that correlation is significant.
+
+No correlation can show while only the quick answers have come, such as sales of varying amounts.
+Then the open decisions pile up. Otherwise they are about as many as the mean wait (Little's law),
+or three times as many at the start.
 """
 
 import math
@@ -13,7 +17,9 @@ import numpy as np
 
 from regretless.base.arrays import State
 from regretless.base.jit import jit, kernel
+from regretless.games.round import Round
 from regretless.policies.models.constants import SamplingConstants
+from regretless.policies.models.load import Load
 
 _COUNT, _WAITS, _LOSSES, _PRODUCTS = range(4)
 
@@ -25,8 +31,13 @@ class Lateness(NamedTuple):
     telling: State  # (1,) 1 for good, once waits have been shown to say something of losses
     constants: SamplingConstants
 
-    def is_harmless(self) -> bool:
-        return self.sums[_LOSSES] > 0.0 and not self.telling[0]
+    def is_harmless(self, round: Round, load: Load) -> bool:
+        """Whether this decision's answer can be learnt from as soon as it arrives."""
+        sums, constants = self.sums, self.constants
+        harmless = sums[_COUNT] >= constants.few and sums[_LOSSES] > 0.0 and not self.telling[0]
+        for i in round.action[: round.size[0]]:
+            harmless &= load.open[i] <= constants.unanswered * (load.waits[0] + 1.0)
+        return harmless
 
     def learn(self, i: int, wait: float, loss: float) -> None:
         """`wait` is the number of decisions that were made on coordinate i before the answer."""

@@ -27,8 +27,6 @@ from regretless.policies.models.marginals import MarginalModel, Marginals, margi
 from regretless.policies.silence import Silence
 from regretless.policies.traffic import Traffic, traffic
 
-_SAMPLES, _SAMPLES_FOR_TRIPS = 8, 2  # a trip's search of a whole network is slow
-
 
 @kernel
 class ArmThompson(NamedTuple):
@@ -225,7 +223,8 @@ def on_set(
     actions: ActionSet, model: Model, summed: bool, constants: SamplingConstants = CONSTANTS
 ) -> Thompson:
     """`summed` says that the feedback is an action's total."""
-    samples, oracle = _SAMPLES_FOR_TRIPS if actions.trips else _SAMPLES, actions.oracle()
+    samples = constants.trip_samples if actions.trips else constants.samples
+    oracle = actions.oracle()
     return Thompson(
         model=model,
         traffic=traffic(actions, summed, constants),

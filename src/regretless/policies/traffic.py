@@ -3,6 +3,8 @@
 An answer is seen twice. When it arrives it closes its decision, and when its turn comes
 (`shell/delivery.py`) the model learns from it. The model learns at once where that is harmless
 (`lateness.py`), and under load, since an overloaded choice's slow answers would hold up the news.
+Which of the two is settled when the decision is made, and kept first in its ticket. So the model
+learns from each answer exactly once, whatever changes while it waits.
 """
 
 from typing import NamedTuple
@@ -30,6 +32,7 @@ class Traffic(NamedTuple):
     unloaded: Floats  # (m,) the feedback, less what load added to it
 
     def opened(self, round: Round) -> None:
+        round.ticket[0] = self.load.is_priced() or self.lateness.is_harmless(round, self.load)
         self.load.opened(round)
         self.silence.opened(round)
 
@@ -78,7 +81,7 @@ def _deliver(
             load.learn(round, place, seen[0 if traffic.summed else place])
     if in_turn:
         silence.answered(round)
-    if arrives if load.was_priced(round) or traffic.lateness.is_harmless() else in_turn:
+    if arrives if round.ticket[0] else in_turn:
         _take_off_load(traffic, round, seen, model.least_loss())
         model.observe(round, traffic.unloaded)
 

@@ -36,6 +36,7 @@ class SamplingConstants(NamedTuple):
     fading: float = 2.0  # usual waits, in which an unanswered decision fades from the count
     # Late answers, and silence.
     telling: float = 3.7  # the t statistic that shows that waits say something of losses
+    unanswered: float = 4.0  # open decisions, in usual waits, that show only some answers have come
     patience: float = 1.5  # times the longest recent streak with no answer, which is suspect
     inquiry: float = 2.0  # usual waits, for which many of a suspect's decisions go elsewhere
     missing: float = 0.3  # the share of its decisions that any choice may miss
@@ -48,12 +49,15 @@ class SamplingConstants(NamedTuple):
     untold: float = 200.0  # over d², that rate's factor where a first rare gain may be yet to come
     flat: float = 0.01  # the share of the typical noise under which that is taken to be so
     # Action sets.
+    samples: int = 8  # of the losses, for each decision
+    trip_samples: int = 2  # the same for a trip, whose search of a whole network is slow
     optimism: float = 0.45  # about an item that has not been seen, in standard deviations
     trip_optimism: float = 0.15  # the same for an edge, where each trip has its own ends
     unseen_spread: float = 0.03  # the share of its variance that is sampled
     road_error: float = 0.1  # of a guess at an edge's mean, as a share of that guess
     # Totals.
     total_spread: float = 0.5  # the share of the posterior's standard deviation that is sampled
+    total_weight: float = 0.5  # of an error in the change test, as errors lean one way at first
     kept: float = 0.1  # the most of the evidence that outlasts a change,
     kept_rounds: float = 0.2  # and the most rounds' worth of it, for each coordinate
 

@@ -26,7 +26,7 @@ _ROUNDING = 1e-12
 _LEVEL_VARIANCE = 100.0  # of the level that all coordinates share, which is all but unknown
 
 
-class Posterior(Protocol):
+class LinearPosterior(Protocol):
     @property
     def period(self) -> int:
         """The rounds between refits."""
@@ -118,7 +118,7 @@ def _sample_jointly(posterior: Joint, noise: Floats, spread: float) -> None:
 
 
 @kernel
-class Diagonal(NamedTuple):
+class Uncorrelated(NamedTuple):
     """A Kalman filter that drops correlations, so that a round takes O(d)."""
 
     offsets: State  # (d,) each mean, less the level
@@ -144,7 +144,7 @@ class Diagonal(NamedTuple):
 
 
 @jit
-def _learn_diagonally(posterior: Diagonal, action: Ints, cost: float) -> float:
+def _learn_diagonally(posterior: Uncorrelated, action: Ints, cost: float) -> float:
     error, variance = cost, float(len(action))
     for i in action:
         error -= posterior.level[0] + posterior.offsets[i]
@@ -176,7 +176,7 @@ class Optimism(NamedTuple):
 
 
 @native
-def _set_bonuses(optimism: Optimism, posterior: Posterior, usual: float) -> None:
+def _set_bonuses(optimism: Optimism, posterior: LinearPosterior, usual: float) -> None:
     bonuses = optimism.bonuses
     posterior.unexplored(bonuses)
     known = float(len(bonuses))
@@ -190,7 +190,7 @@ def _set_bonuses(optimism: Optimism, posterior: Posterior, usual: float) -> None
 
 @kernel
 class Linear(NamedTuple):
-    posterior: Posterior  # of the mean losses above `origin`
+    posterior: LinearPosterior  # of the mean losses above `origin`
     origin: State  # (1,) the first total, for each of its coordinates
     squares: State  # (2,) a discounted sum of squared prediction errors, and their count
     age: State  # (1,) the rounds since the last change
@@ -280,8 +280,7 @@ def _test_for_change(model: Linear, action: Ints, z: float) -> bool:
     changed = False
     for i in action:
         model.counts[i] += 1.0
-        # A regression's errors lean one way while it learns, so they count half.
-        change = model.changes.test(i, z / 2.0, model.counts[i] ** 2)
+        change = model.changes.test(i, model.constants.total_weight * z, model.counts[i] ** 2)
         if change:
             model.exploration.note_change(i, change, model.counts[i], model.rounds[0])
             model.counts[i], changed = 0.0, True
@@ -325,9 +324,9 @@ def linear(
     )
 
 
-def _prior(dimension: int) -> Posterior:
+def _prior(dimension: int) -> LinearPosterior:
     period = max(8, dimension // 16)  # a refit then costs about as much as the rounds between
     if dimension > MOST_JOINT:
-        return Diagonal(np.zeros(dimension), np.ones(dimension), np.zeros(2), period)
+        return Uncorrelated(np.zeros(dimension), np.ones(dimension), np.zeros(2), period)
     gram, (evidence, means, scratch) = np.zeros((dimension, dimension)), np.zeros((3, dimension))
     return Joint(gram, evidence, np.eye(dimension), means, scratch, period)

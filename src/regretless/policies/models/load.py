@@ -18,7 +18,7 @@ from regretless.games.round import Round
 from regretless.policies.models.constants import SamplingConstants
 from regretless.policies.models.levels import TINY
 
-# A round's ticket says whether load was priced. Then come these three for each of its coordinates:
+# The first entry of a round's ticket is `Traffic`'s. Then come these three for each coordinate:
 # the decisions open on it, this one's number among its decisions (from 1), and its `faded`.
 _OPEN, _NUMBER, _FADED, _NOTES = 1, 2, 3, 3
 
@@ -41,9 +41,6 @@ class Load(NamedTuple):
     def is_priced(self) -> bool:
         return self.shown[0] > 0.0 and self.pooled[0] > 0.0
 
-    def was_priced(self, round: Round) -> bool:
-        return round.ticket[0] > 0.0
-
     def slope(self, i: int) -> float:
         """Shrunk to the pooled slope, and never far under it."""
         pooled, weight = self.pooled[0] / (self.pooled[1] + 1.0), self.constants.short
@@ -61,7 +58,6 @@ class Load(NamedTuple):
         return self.slope(round.action[place]) * round.ticket[_NOTES * place + _OPEN]
 
     def opened(self, round: Round) -> None:
-        round.ticket[0] = self.is_priced()
         for place in range(round.size[0]):
             i, notes = round.action[place], round.ticket[_NOTES * place :]
             self.made[i] += 1.0
