@@ -60,6 +60,7 @@ OTHER_TABLES = {
     "seasons": Family(tables.seasons, 30),
     "common cycle": Family(tables.common_cycle, 20),
     "novelty": Family(tables.novelty, 30),
+    "seldom answers": Family(tables.seldom_answers, 20),
 }
 OVERLOADS = {
     "queues with lost answers": Family(servers.lost_answers, 10),

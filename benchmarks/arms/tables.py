@@ -76,6 +76,14 @@ def outages(rng, count, shortest, longest, silent=False):
     return _servers(rng, means, down, log_uniform(rng, 8, 40), silent)
 
 
+def seldom_answers(rng):
+    """From some point on, most requests to the best server are lost."""
+    means = _latencies(rng)
+    down, start = np.zeros(means.shape, bool), rng.integers(1000, 10_000)
+    down[start:, 0] = rng.random(ROUNDS - start) < rng.uniform(0.7, 0.9)
+    return _servers(rng, means, down, log_uniform(rng, 8, 40), silent=True)
+
+
 def bursts(rng):
     """No rule can dodge a burst of timeouts, so only what is lost because of it counts."""
     means = _latencies(rng)

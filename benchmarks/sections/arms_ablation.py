@@ -22,8 +22,9 @@ WITHOUT = {
         "untold": CONSTANTS.untold * CONSTANTS.recheck / 1e-9,
     },
     "noticing a streak of no answers": {"patience": NEVER},
+    "noticing a share of no answers": {"silence": NEVER},
     "learning from answers as they arrive": {"telling": 0.0},
-    "making answers wait their turn": {"telling": NEVER},
+    "making answers wait their turn": {"telling": NEVER, "unanswered": NEVER},
 }
 
 
