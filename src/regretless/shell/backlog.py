@@ -22,8 +22,9 @@ NEARLY_ALL, FEWEST = 0.95, 16
 # That never happens if much is lost. So it is overdue too when an answer has overtaken it by this
 # many times the longest lag of late, which halves in _HALF_LIFE answers.
 _PATIENCE, _HALF_LIFE = 1.5, 500
-# While all answers since the start are alike, they may be only the good news, and would mislead.
-_FIRST_PATIENCE = 32.0
+# The first answers may be only the good news, and would mislead, if they are all alike or if under
+# _SPARSE of the decisions have one. Sparse ones seldom overtake, so their lag is padded.
+_FIRST_PATIENCE, _SPARSE, _SPARSE_LAG = 32.0, 0.25, 32.0
 
 # The places in `Backlog.counts`. The first POSITION of them are saved.
 HEAD = 0  # the first key whose turn has not come
@@ -196,8 +197,9 @@ def _begin(backlog: Backlog, learnt: int) -> None:
                 counts[_LAG_SEEN_AT] = answered
             counts[_NEWEST] = max(newest, backlog.keys[row])
             counts[_AHEAD] -= backlog.timings[row] == OVERDUE
-    patience = _PATIENCE if learnt or counts[_KINDS] > 1 else _FIRST_PATIENCE
-    overtaken = counts[_NEWEST] - int(patience * lag) - FEWEST
+    sparse = learnt < FEWEST and answered < _SPARSE * counts[_NEWEST]
+    patience = _FIRST_PATIENCE if sparse or (not learnt and counts[_KINDS] < 2) else _PATIENCE
+    overtaken = counts[_NEWEST] - int(patience * (lag + sparse * _SPARSE_LAG)) - FEWEST
     counts[_OVERTAKEN] = overtaken if answered > 2 * FEWEST else 0
 
 
