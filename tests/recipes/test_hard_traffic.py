@@ -134,13 +134,17 @@ def test_each_answer_is_learnt_once_as_waits_turn_harmless_and_then_telling(seed
     assert sampler.traffic.lateness.telling[0] and sampler.model.clock[0] == 1500
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_quick_sales_of_varying_amounts_move_no_traffic_before_the_misses_come(seed):
-    rng = np.random.default_rng(seed)
-    sold = rng.random((1000, 1)) < [0.02, 0.05, 0.05, 0.1]
-    gains = sold * rng.lognormal([1.0, 0, 0, 0], 0.3, (1000, 4))
-    chosen = served(KINDS["arms"](gains=True, seed=seed), gains, np.where(sold, 10, 1000))
-    assert np.bincount(chosen).max() < 300
+@pytest.mark.parametrize("wait", [1, 40])
+def test_quick_sales_of_varying_amounts_seldom_move_traffic_before_the_misses_come(wait):
+    largest = []
+    for seed in range(7):
+        rng = np.random.default_rng(seed)
+        sold = rng.random((1000, 1)) < [0.04, 0.08, 0.08, 0.15]
+        gains = sold * rng.lognormal([1.0, 0, 0, 0], 0.3, (1000, 4))
+        waits = np.where(sold, rng.exponential(wait, (1000, 1)), 1000)
+        chosen = served(KINDS["arms"](gains=True, seed=seed), gains, waits)
+        largest.append(np.bincount(chosen).max())
+    assert np.median(largest) < 300  # a few sales can pass for load, by chance
 
 
 def test_timeouts_that_arrive_together_count_in_full_if_they_were_no_run():

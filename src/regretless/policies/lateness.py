@@ -3,7 +3,7 @@
 To wait is safe, but slow where a few answers take very long. It is needed only if the time that an
 answer takes says something of its loss, as when sales are reported before misses. So each loss is
 correlated with the root of its wait, both taken less their coordinate's mean. Answers are learnt
-from on arrival once the losses have varied, and only until that correlation is significant.
+from on arrival once enough varied losses have come, and only until that correlation is significant.
 
 No correlation can show while only the quick answers have come, such as sales of varying amounts.
 Then the open decisions pile up. Otherwise they are about as many as the mean wait (Little's law),
@@ -34,7 +34,7 @@ class Lateness(NamedTuple):
     def is_harmless(self, round: Round, load: Load) -> bool:
         """Whether this decision's answer can be learnt from as soon as it arrives."""
         sums, constants = self.sums, self.constants
-        harmless = sums[_COUNT] >= constants.few and sums[_LOSSES] > 0.0 and not self.telling[0]
+        harmless = sums[_COUNT] >= constants.short and sums[_LOSSES] > 0.0 and not self.telling[0]
         for i in round.action[: round.size[0]]:
             harmless &= load.open[i] <= constants.unanswered * (load.waits[0] + 1.0)
         return harmless
