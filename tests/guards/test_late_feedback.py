@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import regretless as rl
+from regretless.policies.experts.near_minimax import anytime_constant
 
 UNIT = {"loss_range": (0, 1)}
 GAMES = {
@@ -196,3 +197,19 @@ def test_an_expiry_keeps_the_slack_when_the_leader_has_changed_since_its_decisio
     before = guard.slack()
     learner.expire(old)
     assert guard.slack() > before - 1e-6
+
+
+def test_what_was_gained_before_an_expert_came_is_not_spent_against_it():
+    learner = rl.auto(2)
+    learner.engine.player.policy.guard.account.excess[0] = -50.0
+    learner.add()
+    assert learner.engine.player.policy.guard.account.excess[0] == 0
+
+
+def test_each_instance_adds_one_range_to_both_the_slack_and_the_bound():
+    learner = rl.auto(2, loss_range=(0, 5))
+    batch, pool = learner.choose_many(4), learner.engine.player.policy.guard.pool
+    assert learner.bound == pytest.approx(5 * (3 + 4 * anytime_constant(2)))
+    assert pool.made[:3].tolist() == [1, 2, 0]
+    learner.update_many([[0, 5]] * 4, batch)
+    assert pool.credit[0] + pool.pooled[0] == pytest.approx(5 * 3)
