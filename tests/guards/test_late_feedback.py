@@ -213,3 +213,19 @@ def test_each_instance_adds_one_range_to_both_the_slack_and_the_bound():
     assert pool.made[:3].tolist() == [1, 2, 0]
     learner.update_many([[0, 5]] * 4, batch)
     assert pool.credit[0] + pool.pooled[0] == pytest.approx(5 * 3)
+
+
+def test_the_risk_is_in_the_units_of_the_range():
+    learner, regret = rl.Guard(Last(4), loss_range=(0, 5)), 0.0
+    for _ in range(20):
+        regret += 5 * learner.weights()[3]
+        learner.update([0, 0, 0, 5])
+        assert learner.engine.player.policy.guard.slack() > -1e-9
+        assert regret <= learner.bound + 1e-9
+
+
+def test_an_added_expert_leaves_a_slack_of_one_round():
+    learner = rl.auto(2, loss_range=(0, 5))
+    learner.engine.player.policy.guard.regret[0] = 50.0
+    learner.add()
+    assert learner.engine.player.policy.guard.slack() == pytest.approx(5)
