@@ -106,7 +106,9 @@ def _play(
 
     If the run `goes_on` later, the combiner keeps only what any later round may know.
     """
-    engine, timed, schedule, end = combiner.engine, plan.timed, plan.schedule, plan.certain
+    engine, timed, schedule = combiner.engine, plan.timed, plan.schedule
+    rounds = len(schedule.starts) - 1
+    end = plan.certain if goes_on else rounds
     run = engine.runner(rows, timed.data.table)
     pieces = max(_LEAST_PIECES if in_full else 1, rows.forecasts.size // _PIECE_CELLS)
     bounds: dict[int, float | None] = {}
@@ -121,10 +123,9 @@ def _play(
         progress((start := stop) / max(end, 1))
 
     def learn_rest() -> None:
-        run(schedule, range(end, len(schedule.starts) - 1))
+        run(schedule, range(end, rounds))
 
     def ending() -> Ending:
-        learn_rest()
         guarantee, upcoming = combiner.guarantee.unless(engine.departures & {"revised"}), None
         if in_full and not combiner.finished:
             series = timed.series_names[0] if len(timed.series_names) == 1 else None
@@ -135,6 +136,7 @@ def _play(
     if not goes_on:
         return ending()
     with engine.transaction(closing=()) as trial:
+        learn_rest()
         found = ending()
         trial.rewind()
     return found._replace(learn_rest=learn_rest)
