@@ -9,8 +9,7 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regretless.base import checks
-from regretless.base.arrays import Flags, Floats, Ints, cells_of
+from regretless.base.arrays import Floats, Ints, cells_of
 from regretless.base.containers import UserInput, as_array
 from regretless.base.errors import InputError
 from regretless.files.labels import arranged, by_label, names_in
@@ -103,38 +102,6 @@ def _numbers(losses: UserInput, count: int) -> np.ndarray:
         got = f"the shape {values.shape}" if values.ndim > 1 else values.size
         raise InputError(f"this update needs {wanted}, and got {got}")
     return values
-
-
-def mask(available: UserInput, dimension: int, names: Sequence[str] | None) -> Flags:
-    """Which coordinates may be used, from a mask, their indices or their names."""
-    if isinstance(available, str | numbers.Number) or not np.iterable(available):
-        raise InputError(f"available must be a list of indices or names, not {available!r}")
-    items, labelled = list(available), by_label(available, names)
-    if labelled is not None and set(map(type, labelled.values())) <= {bool, np.bool_}:
-        items = [key if names else _index(key) for key, is_open in labelled.items() if is_open]
-    elif isinstance(available, dict):
-        raise InputError("available, as a dict, must give True or False for each name")
-    if items and all(isinstance(item, bool | np.bool_) for item in items):
-        if len(items) != dimension:
-            raise InputError(f"available, as a mask, needs {dimension} entries, not {len(items)}")
-        return np.array(items)
-    places = {name: index for index, name in enumerate(names or ())}
-    flags = np.zeros(dimension, np.bool_)
-    numbered = bool(names) and all(map(str.isdecimal, places))
-    for item in items:
-        if isinstance(item, numbers.Integral) and (numbered or str(item) in places):
-            item = str(item)
-        if isinstance(item, str) and item not in places:
-            raise InputError(f"available has the unknown name {item!r}")
-        index = places[item] if isinstance(item, str) else item
-        flags[checks.whole("an index in available", index, 0, dimension - 1)] = True
-    if flags.sum() < len(items):
-        raise InputError("available repeats a choice; a mask must hold True and False, not 1 and 0")
-    return flags
-
-
-def _index(label: str) -> int | str:
-    return int(label) if label.isdecimal() else label
 
 
 def row_of(

@@ -30,7 +30,6 @@ from regretless.games.actions.experts import Actions, Experts, as_actions
 from regretless.games.feedback import FEEDBACKS, Feedback
 from regretless.games.limits import Limits, Norm
 from regretless.games.round import Round
-from regretless.shell import inputs
 from regretless.shell.answers import Answers, Names
 from regretless.shell.bounds import StatesBound
 from regretless.shell.decisions import OpenDecisions
@@ -316,7 +315,7 @@ class LearnerBase(Preparable, StatesBound):
         if self.features is not None:
             self.features.restore(record["features"])
         if record["removed"] or self._queries.always_limited:
-            self._queries.keep_to(~inputs.mask(record["removed"], dimension, None))
+            self._queries.set_removed(record["removed"])
 
     # Refusals.
 

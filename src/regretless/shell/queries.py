@@ -9,13 +9,15 @@ import numpy as np
 from regretless.base.arrays import Flags, Floats, cells_of
 from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
+from regretless.games.actions.experts import Experts
 from regretless.shell import inputs
+from regretless.shell.available import AvailableReader
 from regretless.shell.decisions import Batch
 from regretless.shell.delivery import Delivery
 from regretless.shell.player import preview_each
 from regretless.shell.problem import Problem
 from regretless.shell.recipe import Recipe
-from regretless.shell.steps import DecisionEngine, DecisionSteps
+from regretless.shell.steps import NEEDS_RESTRICTING, NONE_AVAILABLE, DecisionEngine, DecisionSteps
 from regretless.shell.transaction import Rewind, Transaction
 
 if TYPE_CHECKING:  # it is imported only where there are features, for a quicker start
@@ -24,6 +26,7 @@ if TYPE_CHECKING:  # it is imported only where there are features, for a quicker
 NO_FEATURES = "a context needs a learner with features: auto(..., features=)"
 NO_CANDIDATES = "candidates need a learner that is made for them: auto(Candidates(), ...)"
 _WEIGHTS_NEED_TRIP = "weights depend on the trip: see choose(...).probabilities"
+_WHOLE = slice(None)
 
 
 class Queries:
@@ -45,6 +48,13 @@ class Queries:
         self._features, self._engine, self._steps = features, engine, steps
         self._opened, self._round = engine.open_rounds, engine.player.decision
         self._coming, self._context = engine.player.coming, cells_of(self._round.context)
+        self._reader = AvailableReader(problem.actions, self._opened.names)
+        # Memoryviews, which are far quicker than arrays to read and write.
+        self._offered = steps.checks.offered.view(np.uint8).data
+        self._restricted = self._round.restricted.data
+        self._all_offered = b"\1" * len(self._offered)
+        # Whether any one choice makes an action, so that a compiled step can check `available`.
+        self._any_will_do = isinstance(problem.actions, Experts) and recipe.takes_available
         self._set_present(self.present)
 
     # Choices that come and go.
@@ -69,6 +79,10 @@ class Queries:
             self._engine.departures.add("unavailable")
         self._set_present(present)
         self._steps.keep_coming_current()
+
+    def set_removed(self, removed: list[int]) -> None:
+        """Count the choices with these indices as removed, and no others."""
+        self.keep_to(~AvailableReader(self._actions, None).flags(removed))
 
     def remove(self, choice: Hashable) -> None:
         named = self._flags_of([choice])
@@ -109,8 +123,12 @@ class Queries:
 
     def _flags_of(self, choices: UserInput) -> Flags:
         """A flag for each coordinate, from names, indices or a mask."""
-        actions = self._actions
-        return inputs.mask(actions.unpaired(choices), actions.dimension, self._opened.names)
+        return self._current_reader().flags(choices)
+
+    def _current_reader(self) -> AvailableReader:
+        if self._reader.names is not self._opened.names:  # the first feedback can bring names
+            self._reader = AvailableReader(self._actions, self._opened.names)
+        return self._reader
 
     def _check_available(self, available: Flags) -> None:
         if not self._recipe.takes_available:
@@ -167,42 +185,43 @@ class Queries:
         features, steps, key = self._features, self._steps, self._opened.next_id
         if features is None and context is not None:
             raise InputError(NO_FEATURES)
-        known, parity, flags = features and features.extent(), steps.parity[0], None
+        known, parity = features and features.extent(), steps.parity[0]
         try:
             if features and known:
                 self._context[:] = features.take(context)
                 if len(features.categories) > features.room:
                     features.rewind(known)
                     return b""
-            if available is None and source is None and target is None and not self.always_limited:
-                steps.choose()
-                return self._opened.store_as(key)
-            flags = self.open_choices(available)
-            self._decide(flags, source, target)
-            return self._store(key, flags)
+            if source is not None or target is not None or not self._any_will_do:
+                self._write(self.open_choices(available), source, target)
+            elif available is None:
+                self._offered[_WHOLE] = self._all_offered
+            else:
+                self._offered[_WHOLE] = self._current_reader().read(available)
+            if status := steps.choose_among():
+                self._finish(status)
+            return self._store(key)
         except BaseException:
             if steps.parity[0] != parity:  # Ctrl-C came after the round was played
-                self._store(key, flags)
+                self._store(key)
             elif features and known:
                 features.rewind(known)
             raise
 
-    def _store(self, key: int, flags: Flags | None) -> bytes:
+    def _store(self, key: int) -> bytes:
         """Open the round that was just played. To call this again changes nothing more."""
-        if flags is not None:
+        if self._restricted[0]:
             self._engine.departures.add("unavailable")
         return self._opened.store_as(key)
 
-    def _decide(self, flags: Flags | None, source: Hashable, target: Hashable) -> None:
-        """Decide `player.decision`, whose context is already written. The last step plays it."""
+    def _finish(self, status: int) -> None:
+        """Play or refuse the round that `steps.choose_among` has left with this status."""
         round = self._round
-        self._write(flags, source, target)
-        self._steps.propose()
-        if flags is not None and round.weights[~flags].any():
-            round.weights[:] = self._actions.restrict(round.weights, flags)
+        if status == NONE_AVAILABLE:
+            self._check_available(round.available)
+        if status == NEEDS_RESTRICTING:
+            round.weights[:] = self._actions.restrict(round.weights, round.available)
             self._steps.draw()
-        else:
-            self._steps.play()
 
     def choose_many(
         self, contexts: Floats, flags: Flags | None, source: UserInput, target: UserInput
@@ -210,12 +229,13 @@ class Queries:
         """Decide and open a round for each context. Call it within a transaction."""
         opened, count = self._opened, len(contexts)
         rounds = np.empty((count, len(opened.bytes)), np.uint8)
-        # A default keeps to the available choices itself. For other policies `_decide` does that.
+        # A default keeps to the available choices itself. For other policies `_finish` does that.
         if self._actions.trips or (flags is not None and not self._recipe.in_order):
             sources, targets = _each("source", source, count), _each("target", target, count)
             for row, context, *ends in zip(rounds, contexts, sources, targets, strict=True):
                 self._round.context[:] = context
-                self._decide(flags, *ends)
+                self._write(flags, *ends)
+                self._finish(self._steps.choose_among())
                 row[:] = opened.bytes
         else:
             self._write(flags, source, target)
@@ -225,14 +245,13 @@ class Queries:
         return Batch(opened.store_rows(rounds), rounds.view(opened.dtype)[:, 0], opened.layout)
 
     def _write(self, flags: Flags | None, source: Hashable, target: Hashable) -> None:
-        round, actions = self._round, self._actions
+        """Write the trip and the choices that are offered, for a compiled step to read."""
+        actions = self._actions
         if actions.trips:
-            round.trip[:] = actions.trip(source, target, flags)  # type: ignore[attr-defined]
+            self._round.trip[:] = actions.trip(source, target, flags)  # type: ignore[attr-defined]
         elif source is not None or target is not None:
             raise InputError("a source and a target are for Paths(edges), which has no fixed ends")
-        round.restricted[0] = 1  # first, so that after Ctrl-C a plain round still resets the flags
-        round.available[:] = True if flags is None else flags
-        round.restricted[0] = flags is not None
+        self._offered[_WHOLE] = self._all_offered if flags is None else flags.tobytes()
 
 
 def _each(name: str, node: UserInput, count: int) -> list[Hashable]:

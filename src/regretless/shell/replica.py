@@ -315,8 +315,7 @@ class Replica:
             learner = self.learner
             for name in plain["add"]:
                 learner.add(name)
-            removed = inputs.mask(plain["removed"], learner.actions.dimension, None)
-            learner._queries.keep_to(~removed)
+            learner._queries.set_removed(plain["removed"])
             self._refit()
 
     # The log.

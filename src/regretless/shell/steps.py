@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regretless.base.arrays import Floats
+from regretless.base.arrays import Flags, Floats
 from regretless.base.jit import bind, jit, kernel, native
 from regretless.base.numerics import copy, fill
 from regretless.games.actions.action_set import Sampler
@@ -29,6 +29,9 @@ Step = Callable[..., int]
 
 #: How a step went. A status above FINE is a refusal, and BAD_LOSS + i blames the loss at i.
 LATE, FINE, PAST_HORIZON, BAD_LOSS = -1, 0, 1, 2
+#: Why `choose` did not play a round with a query: no choice is available, or the policy has put
+#: weight on one that is not.
+NONE_AVAILABLE, NEEDS_RESTRICTING = 2, 3
 
 
 @kernel
@@ -44,6 +47,7 @@ class Checks(NamedTuple):
     summed: bool  # whether the feedback is an action's total
     every_expert: bool  # whether it is each expert's loss, so that unavailable ones may have none
     parity: np.ndarray  # (1,) uint8: see `DecisionSteps`
+    offered: Flags  # (d,) the choices that the caller has made available, even if they are removed
 
     def status(self, player: Player, round: Round) -> int:
         """If it refuses nothing, it leaves losses in `player.seen`, whatever the caller gave."""
@@ -91,8 +95,7 @@ class DecisionSteps(LazySteps):
 
         self._full = full = problem.feedback == "full"
         self.choose = later("choose", lambda: quick(choose, True))
-        self.propose = later("propose", lambda: quick(choose, False))
-        self.play = later("play", lambda: quick(play))
+        self.choose_among = later("choose_among", lambda: quick(choose, False))
         self.draw = later("draw", lambda: quick(draw, actions.sampler()))
         self.learn = later("learn", lambda: quick(learn_all, True) if full else quick(learn_some))
         if full:
@@ -104,7 +107,7 @@ class DecisionSteps(LazySteps):
             np.empty((0, 0), np.uint8),
             np.empty((0, 0)),
         )
-        many = functools.partial(bind, choose_many, player, raw, like=(floats, rounds))
+        many = functools.partial(bind, choose_many, player, checks, raw, like=(floats, rounds))
         self.choose_many = later("choose_many", many)
         many = functools.partial(
             bind, learn_many, player, checks, raw, like=(rounds, floats, False)
@@ -129,20 +132,42 @@ def _checks_for(problem: Problem, parity: np.ndarray) -> Checks:
         summed=totals,
         every_expert=problem.sees_every_expert,
         parity=parity,
+        offered=np.ones(problem.actions.dimension, np.bool_),
     )
 
 
+@jit(inline=True)
+def _limit(player: Player, checks: Checks) -> int:
+    """Make available the choices that are offered and have not been removed. Returns how many."""
+    round, count = player.decision, 0
+    round.restricted[0] = 1  # first, so that uncompiled, after Ctrl-C, a plain round resets them
+    for i in range(len(round.available)):
+        round.available[i] = checks.offered[i] & player.coming.available[i]
+        count += round.available[i]
+    round.restricted[0] = count < len(round.available)
+    return count
+
+
 def choose(player: Player, checks: Checks, plain: bool) -> int:
-    """Propose. A `plain` round has no query, and is played too."""
+    """Propose and play, among all the choices if `plain`, and otherwise among those offered."""
+    round = player.decision
     if player.rounds[0] >= checks.last_round:
         return PAST_HORIZON
-    if plain and player.decision.restricted[0]:  # as an earlier round left it
-        player.decision.restricted[0] = 0
-        fill(player.decision.available, True)
-    player.propose(player.decision)
-    if plain:
-        player.policy.play(player.decision, player.random)
-        checks.parity[0] ^= 1
+    if not plain:
+        if not _limit(player, checks):
+            return NONE_AVAILABLE
+    elif round.restricted[0]:  # as an earlier round left it
+        round.restricted[0] = 0
+        fill(round.available, True)
+    player.propose(round)
+    if round.restricted[0]:
+        misplaced = False
+        for i in range(len(round.available)):
+            misplaced |= (round.weights[i] != 0.0) & ~round.available[i]
+        if misplaced:
+            return NEEDS_RESTRICTING
+    player.policy.play(round, player.random)
+    checks.parity[0] ^= 1
     return FINE
 
 
@@ -152,9 +177,12 @@ def copy_bytes(source: np.ndarray, out: np.ndarray) -> None:
     copy(source, out)
 
 
-def choose_many(player: Player, raw: np.ndarray, contexts: Floats, rows: np.ndarray) -> None:
-    """Decide the query in `player.decision` for each context, and copy its bytes, `raw`, out."""
+def choose_many(
+    player: Player, checks: Checks, raw: np.ndarray, contexts: Floats, rows: np.ndarray
+) -> None:
+    """Decide among the choices offered for each context, and copy the round's bytes, `raw`, out."""
     round = player.decision
+    _limit(player, checks)
     for n in range(len(rows)):
         copy(contexts[n], round.context)
         round.repeats[0] = n > 0 and not len(round.context)
@@ -186,12 +214,6 @@ def learn_many(
         copy(seen[n], player.seen)
         player.learn(player.decision, player.seen)
     return FINE, 0
-
-
-def play(player: Player, checks: Checks) -> int:
-    player.policy.play(player.decision, player.random)
-    checks.parity[0] ^= 1
-    return FINE
 
 
 def draw(player: Player, checks: Checks, sampler: Sampler) -> int:
