@@ -116,8 +116,7 @@ class Answers:
         if not len(given_keys):
             return
         engine, opened, delivery = self._engine, self._opened, self._delivery
-        order = batches.order_of(opened, given_keys)
-        keys = given_keys[order].tolist()
+        keys, order = batches.in_rising_order(opened, given_keys)
         rounds = opened.rows(keys, handles)
         self.check_horizon(len(keys))
         names = opened.names
@@ -128,7 +127,7 @@ class Answers:
             opened.bytes[:], self._seen[: matrix.shape[1]] = rounds[n].data, matrix[n]
             self._check_sums(_batch_row(order[n]))
         in_turn, learnt = delivery.is_turn_of(keys), engine.rounds
-        late = len(keys) > 1 or rounds.view(opened.dtype)["learnt"].item() != learnt
+        late = len(keys) > 1 or opened.typed(rounds)["learnt"].item() != learnt
 
         def close() -> None:
             if late:
@@ -158,13 +157,13 @@ class Answers:
 
         `rounds[n]` has the bytes of the stored round that this row answers.
         """
-        sizes = rounds.view(self._opened.dtype)["size"].flatten()
-        counts = np.full(len(rounds), self._losses_seen) if self._losses_seen else sizes
-        matrix = batches.as_matrix(losses, counts, padded=self._problem.feedback == "semi")
-        if matrix is not None:
-            return matrix[order]
+        sizes = self._opened.typed(rounds)["size"][:, 0]
+        longest, padded = self._losses_seen or sizes.max(), self._problem.feedback == "semi"
+        if (matrix := batches.as_matrix(losses, len(rounds), longest, padded)) is not None:
+            return matrix.take(order, axis=0)
         given = batches.as_rows(losses, len(rounds), self.full, names)
-        matrix = np.zeros((len(rounds), counts.max()))
+        matrix = np.zeros((len(rounds), longest))
+        counts = np.full(len(rounds), longest) if self._losses_seen else sizes
         for n, (place, count) in enumerate(zip(order.tolist(), counts.tolist(), strict=True)):
             self._opened.bytes[:] = rounds[n].data
             try:
@@ -176,11 +175,12 @@ class Answers:
 
     def expire(self, keys: list[int], outcome: float | None) -> None:
         """Close these decisions with no answer, or with `outcome` for each of their losses."""
+        if not keys:
+            return
         if outcome is not None:
             shape = len(keys), self._losses_seen or self._problem.actions.max_size
-            losses = np.broadcast_to(inputs.outcome_of(outcome), shape)
-            self.take_batch(np.array(keys, np.int64), losses)
-        elif keys:
+            self.take_batch(np.array(keys, np.int64), np.broadcast_to(outcome, shape))
+        else:
             engine, delivery = self._engine, self._delivery
             at_once = not isinstance(delivery, InOrder)  # `InOrder` tells the policy later
             with engine.transaction(delivery.mark(), closing=keys, plays=at_once):

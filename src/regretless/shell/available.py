@@ -19,7 +19,7 @@ class AvailableReader:
     """Takes a mask, or the choices' names, indices or pairs of nodes."""
 
     def __init__(self, actions: ActionSet, names: Sequence[str] | None) -> None:
-        self._actions, self.names = actions, names
+        self._actions, self._has_edges, self.names = actions, bool(actions.edges), names
         self._dimension, self._shape = actions.dimension, (actions.dimension,)
         self._named = {name: place for place, name in enumerate(names or ())}
         self._numbered = bool(names) and all(map(str.isdecimal, self._named))
@@ -31,10 +31,12 @@ class AvailableReader:
 
     def read(self, available: UserInput) -> bytes | bytearray:
         """A byte for each coordinate, which is 1 if it is available."""
+        if self._has_edges:
+            available = self._actions.unpaired(available)
         form = type(available)
         if form is _ARRAY and available.dtype is _BOOL and available.shape == self._shape:
             return available.tobytes()  # type: ignore[no-any-return]
-        items = available if form is list and not self._actions.edges else self._listed(available)
+        items = available if form is list else self._listed(available)
         kind = str  # only text can equal a name, so a list of names needs no look at its types
         if items and type(items[0]) is not str:
             if (kinds := {*map(type, items)}) <= _BOOLS:
@@ -56,8 +58,7 @@ class AvailableReader:
 
     def _listed(self, available: UserInput) -> list[UserInput]:
         """A list of labels, or of True and False."""
-        available = self._actions.unpaired(available)
-        if (form := type(available)) in (list, tuple, set, frozenset, range):
+        if (form := type(available)) in (tuple, set, frozenset, range):
             return [*available]
         if form is _ARRAY and available.ndim == 1 and available.dtype.kind in "biuU":
             return list(available.tolist())

@@ -17,7 +17,7 @@ from regretless.base.containers import (
 from regretless.base.errors import InputError
 from regretless.files.labels import by_label, has_pairs, names_in
 from regretless.games.actions.action_set import ActionSet
-from regretless.shell.decisions import OpenDecisions
+from regretless.shell.decisions import PLAIN_IDS, OpenDecisions
 
 _UNLABELLED = {float, int, bool, np.float64, list, tuple, np.ndarray}
 
@@ -33,9 +33,11 @@ def keys_and_losses(
         if not is_mapping(losses) or is_frame(losses):
             raise InputError("update_many needs the batch or its ids, or else losses by id")
         decisions = list(losses.keys())
+        if type(losses) is dict and {*map(type, decisions)} <= PLAIN_IDS:
+            losses = list(losses.values())
     keys = opened.keys_of(decisions)
     if is_mapping(losses) and len(keys):
-        losses = in_order_of([opened.id_of(key) for key in keys.tolist()], losses)
+        losses = in_order_of(opened.ids_of(keys.tolist()), losses)
     return keys, losses
 
 
@@ -67,12 +69,12 @@ def _checked_places(labels: list[object], ids: list[int]) -> dict[object, int]:
     return places
 
 
-def order_of(opened: OpenDecisions, keys: Ints) -> Ints:
-    """The permutation that sorts these keys from the oldest decision to the newest."""
-    order = np.argsort(keys, kind="stable")
-    if len(twice := np.flatnonzero(np.diff(keys[order]) == 0)):
-        raise InputError(f"decision {opened.id_of(int(keys[order[twice[0]]]))} is given twice")
-    return order
+def in_rising_order(opened: OpenDecisions, keys: Ints) -> tuple[list[int], Ints]:
+    """These keys from the oldest decision to the newest, and the permutation that sorts them."""
+    rising = keys[order := keys.argsort(kind="stable")]
+    if len(twice := (rising[1:] == rising[:-1]).nonzero()[0]):
+        raise InputError(f"decision {opened.id_of(int(rising[twice[0]]))} is given twice")
+    return rising.tolist(), order
 
 
 def _first_labelled(losses: UserInput) -> UserInput:
@@ -90,8 +92,8 @@ def names_of(losses: UserInput, actions: ActionSet) -> tuple[str, ...] | None:
     return None if actions.edges and has_pairs(first) else names_in(first, actions.dimension)
 
 
-def as_matrix(losses: UserInput, counts: Ints, padded: bool) -> Floats | None:
-    """A plain array of losses, with a row for each decision, or None if it is not one.
+def as_matrix(losses: UserInput, count: int, longest: int, padded: bool) -> Floats | None:
+    """A plain array of losses, with a row for each of `count` decisions, or else None.
 
     Where actions differ in size, their rows may be `padded` as a batch's actions are.
     """
@@ -101,8 +103,8 @@ def as_matrix(losses: UserInput, counts: Ints, padded: bool) -> Floats | None:
         matrix = as_array(losses)
     except ValueError:  # its rows differ in length
         return None
-    matrix, longest = matrix[:, None] if matrix.ndim == 1 else matrix, counts.max()
-    if matrix.dtype.kind not in "fiub" or matrix.ndim != 2 or len(matrix) != len(counts):
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    if matrix.dtype.kind not in "fiub" or matrix.ndim != 2 or len(matrix) != count:
         return None
     fits = matrix.shape[1] >= longest if padded else matrix.shape[1] == longest
     return matrix[:, :longest].astype(np.float64) if fits else None

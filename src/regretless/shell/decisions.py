@@ -1,10 +1,12 @@
 """Decisions as the caller sees them, and the ids under which they wait for feedback."""
 
 import numbers
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from regretless.base import checks
 from regretless.base.arrays import Floats, Ints
@@ -18,7 +20,8 @@ from regretless.shell.problem import Problem
 from regretless.shell.transaction import Rewind
 
 MOST_OPEN, MOST_OPEN_BYTES = 1_000_000, 1 << 30
-_MOST_LISTED = 100  # more open decisions than this are saved as packed columns
+PLAIN_IDS = frozenset({int, np.int64})
+MOST_LISTED = 100  # more open or held rounds than this are saved as packed columns
 
 
 class RoundLayout(NamedTuple):
@@ -27,9 +30,6 @@ class RoundLayout(NamedTuple):
     dtype: np.dtype  # a field for each of the round's
     labels: Sequence[Hashable]  # of the coordinates
     offset: int  # of an id from its key
-
-    def names(self, action: Ints) -> list[Hashable]:
-        return [self.labels[i] for i in action.tolist() if i >= 0]
 
 
 Layout = RoundLayout  # a pickled `Decision` may ask for it by this name
@@ -58,14 +58,17 @@ class Decision:
     @property
     def names(self) -> list[Hashable]:
         """The coordinates chosen, by name. With no names they are indices, or pairs of nodes."""
-        return self._layout.names(self.action)
+        labels = self._layout.labels
+        return [labels[i] for i in self.action.tolist()]
 
     @property
     def name(self) -> Hashable:
         """The name of the one arm chosen."""
-        if len(self.action) != 1:
-            raise InputError(f"this decision chose {len(self.action)} coordinates; use .names")
-        return self._layout.labels[self.action.item()]
+        try:
+            return self._layout.labels[self.action.item()]
+        except ValueError:
+            count = len(self.action)
+            raise InputError(f"this decision chose {count} coordinates; use .names") from None
 
     def __repr__(self) -> str:
         return f"Decision(id={self.id}, action={self.action.tolist()})"
@@ -98,15 +101,23 @@ class Batch:
     def __init__(self, ids: Ints, rounds: np.ndarray, layout: RoundLayout) -> None:
         self.ids, self._rounds, self._layout = ids, rounds, layout
         self._end = int(ids[-1]) + 1 if len(ids) else 0  # the next id, if no decision follows
-        self.probabilities: Floats = np.array(rounds["weights"])
-        longest = rounds["size"].max(initial=0)
-        chosen = np.arange(longest) < rounds["size"]
-        self.actions: Ints = np.where(chosen, rounds["action"][:, :longest], -1)
+        self.actions: Ints = rounds["action"].copy()
+        sizes, width = rounds["size"], self.actions.shape[1]
+        if not len(ids) or sizes.item(sizes.argmin()) < width:
+            longest = sizes.max(initial=0)
+            self.actions = np.where(np.arange(longest) < sizes, self.actions[:, :longest], -1)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        return np.array(self._rounds["weights"])
 
     @property
     def names(self) -> list[list[Hashable]]:
         """Each decision's coordinates, by name."""
-        return [self._layout.names(action) for action in self.actions]
+        labels = self._layout.labels
+        if self.actions.shape[1] == 1:  # as below, in a third of the time
+            return [[labels[i]] if i >= 0 else [] for i in self.actions[:, 0].tolist()]
+        return [[labels[i] for i in action if i >= 0] for action in self.actions.tolist()]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -119,6 +130,8 @@ def id_in(handle: UserInput) -> int:
     """The id of a decision that was given as itself, or as its id."""
     if isinstance(handle, Decision):
         return handle.id
+    if type(handle) is np.int64:  # as a batch's ids are, and far quicker to tell than below
+        return int(handle)
     is_float = isinstance(handle, float)
     whole = handle.is_integer() if is_float else isinstance(handle, numbers.Integral)
     if not whole or isinstance(handle, bool):
@@ -132,6 +145,19 @@ def ids_in(handles: UserInput) -> UserInput:
     if isinstance(ids, str) or not np.iterable(ids):
         raise InputError(f"give a batch, or a list of decisions or ids, not {ids!r:.80}")
     return ids
+
+
+def packed_columns(rounds: np.ndarray, **others: np.ndarray) -> dict[str, str]:
+    """Each field of the rounds, and each other array, as text."""
+    columns = {name: rounds[name] for name in Round._fields} | others
+    return {
+        name: packed(column.astype(column.dtype.newbyteorder("<")).tobytes())
+        for name, column in columns.items()
+    }
+
+
+def unpacked_column(text: str, dtype: DTypeLike) -> np.ndarray:
+    return np.frombuffer(unpacked(text), np.dtype(dtype).newbyteorder("<")).astype(dtype)
 
 
 def _unknown(id: int) -> InputError:
@@ -155,6 +181,7 @@ class OpenDecisions(OpenRounds[Round]):
             self.records = {}
         fields = zip(round._fields, round, strict=True)
         self.dtype = np.dtype([(name, array.dtype, array.shape) for name, array in fields])
+        self._opaque = np.dtype(f"V{self.dtype.itemsize}")  # whose items come out as bytes
         self.size = round.size.data  # of the action. A memoryview is far quicker to index.
         self.names = problem.actions.names  # of the coordinates
         self.layout = RoundLayout(self.dtype, self.names or problem.actions.labels, 0)
@@ -207,6 +234,10 @@ class OpenDecisions(OpenRounds[Round]):
     def id_of(self, key: int) -> int:
         return self._ids.get(key, key + self.offset)
 
+    def ids_of(self, keys: Iterable[int]) -> list[int]:
+        offset = self.offset
+        return [*map(self.id_of, keys)] if self._ids else [key + offset for key in keys]
+
     def key_of(self, handle: UserInput) -> int:
         """The key of an open decision, from the decision or its id."""
         id = handle if type(handle) is int else id_in(handle)
@@ -222,31 +253,36 @@ class OpenDecisions(OpenRounds[Round]):
     def keys_of(self, handles: UserInput) -> Ints:
         """The keys of a batch, or of a list of decisions or ids. `rows` finds any that is shut."""
         ids = ids_in(handles)
-        plain = not isinstance(ids, list | tuple) or {*map(type, ids)} <= {int, np.int64}
+        plain = not isinstance(ids, list | tuple) or {*map(type, ids)} <= PLAIN_IDS
         array = np.asarray(ids if plain else ())
         if array.dtype.kind == "i" and array.ndim == 1 and len(array):
             keys = array.astype(np.int64) - self.offset
-            if keys.min() >= self._first_own and keys.max() < self.next_id:
+            # On a short array, `min` takes ten times as long as `argmin`.
+            if keys[keys.argmin()] >= self._first_own and keys[keys.argmax()] < self.next_id:
                 return keys
         return np.array([self.key_of(handle) for handle in ids], np.int64)
 
     def store_rows(self, rows: np.ndarray) -> Ints:
         """Store rounds that were just issued, a row of bytes each, and return their ids."""
-        first, records = self.next_id, rows.view(f"V{rows.shape[1]}").ravel().tolist()
+        first, records = self.next_id, np.frombuffer(rows, self._opaque).tolist()
         self.next_id += len(rows)
         self.records.update(zip(range(first, self.next_id), records, strict=True))
-        return np.arange(first, self.next_id) + self.offset
+        return np.arange(first + self.offset, self.next_id + self.offset)
 
     def rows(self, keys: list[int], handles: UserInput = None) -> np.ndarray:
         """The bytes of the rounds with these rising keys, which must be open."""
         if isinstance(handles, Batch) and self._is_all_that_is_open(handles, keys):
-            return handles._rounds.view(np.uint8).reshape(len(keys), -1)  # which saves a join
+            return np.frombuffer(handles._rounds, np.uint8).reshape(len(keys), -1)  # with no join
         try:
             joined = b"".join(map(self.records.__getitem__, keys))
         except KeyError as error:
             self.key_of(self.id_of(error.args[0]))
             raise
         return np.frombuffer(joined, np.uint8).reshape(len(keys), len(self.bytes))
+
+    def typed(self, rows: np.ndarray) -> np.ndarray:
+        """A view of rounds' bytes that has their fields."""
+        return np.frombuffer(rows, self.dtype)
 
     def _is_all_that_is_open(self, batch: Batch, keys: list[int]) -> bool:
         first, records = self.next_id - len(keys), self.records
@@ -262,31 +298,34 @@ class OpenDecisions(OpenRounds[Round]):
         """
         if isinstance(handles, Batch):
             self._check_own(handles.ids.tolist())
-            return handles.ids.copy(), self._joined([handles._rounds], len(handles))
+            rounds = handles._rounds
+            return handles.ids.copy(), self._joined([(rounds.tobytes(), rounds.dtype)], len(rounds))
         ids, parts = [], []
         for handle in handles if np.iterable(handles) else [handles]:
             if isinstance(handle, Decision):
-                self._check_own([handle.id])
                 ids.append(handle.id)
-                part = np.frombuffer(handle._record, handle._layout.dtype)
+                part = handle._record, handle._layout.dtype
                 if not exact:
-                    part = part.copy()
-                    part["weights"] = handle.probabilities
+                    estimated = np.frombuffer(*part).copy()
+                    estimated["weights"] = handle.probabilities
+                    part = estimated.tobytes(), estimated.dtype
             elif exact:
-                part = np.frombuffer(self.records[self.key_of(handle)], self.dtype)
+                part = self.records[self.key_of(handle)], self.dtype
                 ids.append(handle)
             else:
                 raise InputError(
                     "FTPL's log needs the decisions or the batch themselves, and not ids"
                 )
             parts.append(part)
+        self._check_own(ids)
         return np.array(ids, np.int64), self._joined(parts, len(ids))
 
-    def _joined(self, parts: list[np.ndarray], count: int) -> np.ndarray:
-        if all(part.dtype is self.dtype for part in parts):
-            return np.frombuffer(b"".join(map(np.ndarray.tobytes, parts)), self.dtype)
+    def _joined(self, parts: list[tuple[bytes, np.dtype]], count: int) -> np.ndarray:
+        if all(dtype is self.dtype for _, dtype in parts):
+            return np.frombuffer(b"".join([raw for raw, _ in parts]), self.dtype)
         rounds, start = np.zeros(count, self.dtype), 0
-        for part in parts:  # some are from before the learner grew
+        for raw, dtype in parts:  # some are from before the learner grew
+            part = np.frombuffer(raw, dtype)
             for name in "size", "action", "weights", "context":
                 rounds[name][start : start + len(part), : part[name].shape[1]] = part[name]
             start += len(part)
@@ -310,36 +349,34 @@ class OpenDecisions(OpenRounds[Round]):
         rounds["restricted"][:, 0] = ~rounds["available"].all(axis=1)  # as a newcomer was not
         return rounds
 
+    def unpacked_rounds(self, texts: dict[str, str], count: int) -> np.ndarray:
+        """The reverse of `packed_columns`. A field that has since grown is filled up with zeros."""
+        rounds = np.zeros(count, self.dtype)
+        for name in Round._fields:
+            column = unpacked_column(texts[name], rounds[name].dtype)
+            width = len(column) // count
+            rounds[name][:, :width] = column.reshape(count, width)
+        return self._checked(rounds)
+
     def describe(self) -> dict[str, UserInput]:
-        ids = [*map(self.id_of, self.records)]
-        if len(ids) <= _MOST_LISTED:
+        ids = self.ids_of(self.records)
+        if len(ids) <= MOST_LISTED:
             described = super().describe()
             for entry, id in zip(described["open"], ids, strict=True):
                 entry["known_as"] = id
             return described
         rounds = np.frombuffer(b"".join(self.records.values()), self.dtype)
-        columns = {name: rounds[name] for name in Round._fields}
-        columns |= {"id": np.fromiter(self.records, np.int64), "known_as": np.array(ids, np.int64)}
-        texts = {
-            name: packed(column.astype(column.dtype.newbyteorder("<")).tobytes())
-            for name, column in columns.items()
-        }
+        keys = np.fromiter(self.records, np.int64)
+        texts = packed_columns(rounds, id=keys, known_as=np.array(ids, np.int64))
         return {"next_id": self.next_id, "open": [], "open_columns": texts}
 
     def restore(self, described: dict[str, UserInput]) -> None:
         super().restore(described)
         ids = [checks.whole("id", e["known_as"]) for e in described["open"]]
         if texts := described.get("open_columns"):
-            keys, ids = (
-                np.frombuffer(unpacked(texts[n]), "<i8").tolist() for n in ("id", "known_as")
-            )
+            keys, ids = (unpacked_column(texts[n], np.int64).tolist() for n in ("id", "known_as"))
             if not (self.first_id <= min(keys) <= max(keys) < self.next_id):
                 raise InputError("the ids of the open decisions do not fit")
-            rounds = np.zeros(len(keys), self.dtype)
-            for name in Round._fields:  # one that has since grown is filled up with zeros
-                column = np.frombuffer(unpacked(texts[name]), rounds[name].dtype.newbyteorder("<"))
-                width = len(column) // len(keys)
-                rounds[name][:, :width] = column.reshape(len(keys), width)
-            records = self._checked(rounds).view(f"V{self.dtype.itemsize}").tolist()
+            records = self.unpacked_rounds(texts, len(keys)).view(self._opaque).tolist()
             self.records.update(zip(keys, records, strict=True))
         self._start_ids(dict(zip(self.records, ids, strict=True)))

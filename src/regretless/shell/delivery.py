@@ -17,6 +17,7 @@ import numpy as np
 from regretless.base import checks
 from regretless.base.arrays import Floats, Ints
 from regretless.base.containers import UserInput
+from regretless.base.errors import InputError
 from regretless.base.jit import Prepared, bind, call
 from regretless.contracts.abilities import Expires, can
 from regretless.games.actions.experts import Experts
@@ -33,6 +34,7 @@ from regretless.shell.backlog import (
     WAITING,
     Backlog,
 )
+from regretless.shell.decisions import MOST_LISTED, packed_columns, unpacked_column
 from regretless.shell.engine import Record
 from regretless.shell.lazy_steps import LazySteps
 from regretless.shell.problem import Problem
@@ -41,6 +43,7 @@ from regretless.shell.transaction import Rewind, Transaction
 
 # A new backlog is twice as large as the last, up to this size, so that it seldom needs replacing.
 _ROOMY_BYTES = 1 << 20
+_SavedRows = tuple[list[int], np.ndarray, Floats, Ints]  # keys, rounds' bytes, losses and timings
 
 
 class Delivery(Protocol):
@@ -120,6 +123,8 @@ class _BacklogSteps(LazySteps):
         self.log, quick = log, functools.partial(bind, brief=brief)
         self.hold = self.later("hold", lambda: quick(backlog.hold, *kernels(), log, like=(0, 0)))
         self.release = self.later("release", lambda: quick(backlog.release, kernels()[0], log))
+        rows = log.keys, log.rounds, log.losses, log.keys
+        self.append = self.later("append", lambda: bind(backlog.append_rows, log, like=rows))
 
 
 class InOrder:
@@ -153,8 +158,6 @@ class InOrder:
     def bind_steps(self) -> None:
         """Compile them all now."""
         self._steps.bind_all()
-        log = self._steps.log
-        bind(backlog.append_rows, log, log.keys, log.rounds, log.losses, log.keys)
 
     @property
     def answers_held(self) -> int:
@@ -206,13 +209,14 @@ class InOrder:
 
     def _sizes(self, rounds: np.ndarray) -> Ints:
         """How many losses answer each of these stored rounds."""
-        sizes = rounds.view(self._opened.dtype)["size"].flatten()
-        return np.full(len(rounds), self._losses_seen) if self._losses_seen else sizes
+        if self._losses_seen:
+            return np.full(len(rounds), self._losses_seen)
+        return self._opened.typed(rounds)["size"].flatten()
 
     def _append(self, keys: list[int], rounds: np.ndarray, losses: Floats, sizes: Ints) -> None:
         if not self._steps.log.has_room(len(keys), max(keys)):
             self._make_room(len(keys))
-        call(backlog.append_rows, self._steps.log, np.array(keys), rounds, losses, sizes)
+        self._steps.append(np.array(keys), rounds, np.ascontiguousarray(losses), sizes)
         self.counts[NEXT_KEY] = self._opened.next_id
 
     def _make_room(self, more: int) -> None:
@@ -277,6 +281,11 @@ class InOrder:
         rows = backlog.waiting_rows(log)
         fresh = log.keys[rows[len(rows) - self.counts[FRESH] :]]
         rows = rows[log.keys[rows].argsort()]
+        described = {"position": log.counts[:POSITION].tolist(), "fresh": sorted(fresh.tolist())}
+        if len(rows) > MOST_LISTED:
+            others = {"key": log.keys[rows], "losses": log.losses[rows], "came": log.timings[rows]}
+            texts = packed_columns(self._opened.typed(log.rounds[rows]), **others)
+            return described | {"held": [], "held_columns": texts}
         sizes = self._sizes(log.rounds[rows]) * (log.timings[rows] != EXPIRED)
         held = [
             [
@@ -287,30 +296,49 @@ class InOrder:
             ]
             for row, size in zip(rows, sizes, strict=True)
         ]
-        position = log.counts[:POSITION].tolist()
-        return {"position": position, "fresh": sorted(fresh.tolist()), "held": held}
+        return described | {"held": held}
 
     def restore(self, described: UserInput) -> None:
         """The reverse of `describe`."""
         opened, end = self._opened, self._opened.next_id
         position = [checks.whole("a position", n, 0, 2**61) for n in described["position"]]
-        held = {checks.whole("a key", key, 1, end - 1): rest for key, *rest in described["held"]}
+        texts = described.get("held_columns")
+        saved, rounds, losses, timings = (
+            self._unpacked(texts) if texts else self._unlisted(described["held"])
+        )
+        held, expired = {key: row for row, key in enumerate(saved)}, timings == EXPIRED
+        for key in (min(held), max(held)) if held else ():
+            checks.whole("a key", key, 1, end - 1)
+        for timing in {*timings.tolist()}:
+            checks.whole("a timing", timing, ON_TIME, EXPIRED)
         # Each key from the head on must be open or held. The first release learnt in any order, so
         # its learners can have gaps. The head then goes past those, and what it skips is overdue.
         head, saved_head = end, checks.whole("a position", position[HEAD], 1, end)
         while head > saved_head and (head - 1 in held or head - 1 in opened.records):
             head -= 1
         position[HEAD] = head
-        held = {key: rest for key, rest in held.items() if key >= head or rest[-1] != EXPIRED}
+        held = {key: row for key, row in held.items() if key >= head or not expired[row]}
         self._use(self._empty(np.array(position), 0, 0))
         fresh = held.keys() & {*described["fresh"], *(key for key in held if key < head)}
-        keys = sorted(held.keys() - fresh) + sorted(fresh)
-        rounds = np.empty((len(keys), len(opened.bytes)), np.uint8)
-        losses, sizes = np.zeros((len(keys), self._most_losses)), np.full(len(keys), -1)
-        for n, (fields, own, timing) in enumerate(map(held.__getitem__, keys)):
-            rounds[n] = np.frombuffer(opened.record(fields), np.uint8)
-            if checks.whole("a timing", timing, ON_TIME, EXPIRED) != EXPIRED:
-                losses[n, : len(own)], sizes[n] = own, len(own)
-        if keys:
-            self._append(keys, rounds, losses, sizes)
+        if keys := sorted(held.keys() - fresh) + sorted(fresh):
+            rows = np.array([*map(held.__getitem__, keys)])
+            sizes = np.where(expired[rows], -1, self._most_losses)
+            self._append(keys, rounds[rows], losses[rows], sizes)
             self.counts[FRESH] = len(fresh)
+
+    def _unlisted(self, held: UserInput) -> _SavedRows:
+        rounds = np.empty((len(held), len(self._opened.bytes)), np.uint8)
+        losses, timings = np.zeros((len(held), self._most_losses)), np.zeros(len(held), np.int64)
+        for n, (_, fields, own, timing) in enumerate(held):
+            rounds[n] = np.frombuffer(self._opened.record(fields), np.uint8)
+            losses[n, : len(own)], timings[n] = own, checks.whole("a timing", timing, ON_TIME)
+        return [checks.whole("a key", key) for key, *_ in held], rounds, losses, timings
+
+    def _unpacked(self, texts: dict[str, str]) -> _SavedRows:
+        keys = unpacked_column(texts["key"], np.int64).tolist()
+        rounds = self._opened.unpacked_rounds(texts, len(keys)).view(np.uint8)
+        losses = unpacked_column(texts["losses"], np.float64).reshape(len(keys), self._most_losses)
+        if not np.isfinite(losses).all():
+            raise InputError("a held loss is not a finite number")
+        timings = unpacked_column(texts["came"], np.int64).reshape(len(keys))
+        return keys, rounds.reshape(len(keys), -1), losses, timings

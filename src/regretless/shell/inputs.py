@@ -1,9 +1,10 @@
 """Read what a caller passes in one round. Compiled code sees only our copies of it."""
 
 import contextlib
+import functools
 import numbers
 import struct
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Sized
 from decimal import Decimal
 
 import numpy as np
@@ -21,6 +22,13 @@ from regretless.games.round import Round
 ValuePerChoice = ArrayLike | Mapping[str, float | None]
 #: The choices that may be used: their names or indices, or True or False for each.
 Available = Iterable[str | int | bool] | Mapping[str, bool]
+_NUMBERS = float, int, np.bool_, np.int64, np.int32, np.float32
+
+
+@functools.lru_cache(256)
+def _packer(count: int) -> Callable[..., None]:
+    """It writes exactly `count` numbers to a buffer, at an offset."""
+    return struct.Struct(f"{count}d").pack_into
 
 
 class RowReader:
@@ -33,7 +41,7 @@ class RowReader:
         self.restrictions: Sequence[Ints] = ()
         self._buffer, self._length = buffer, len(buffer)
         self._cells = cells_of(buffer)
-        self._pack = struct.Struct(f"{len(buffer)}d").pack_into
+        self._pack = _packer(len(buffer))
 
     def copied(self, row: UserInput, count: int, names: Sequence[str] | None) -> bool:
         """Copy `count` plain numbers, or return False if they come in a rarer form."""
@@ -46,17 +54,27 @@ class RowReader:
                     self._cells[:] = row
                 else:
                     self._cells[:count] = row
-            elif count == 1 and isinstance(row, (float, int)):
+            elif count == 1 and isinstance(row, _NUMBERS):
                 self._cells[0] = row
-            elif (kind is list or kind is tuple) and count == self._length:
-                self._pack(self._cells, 0, *row)
-            elif kind is dict and names and self._round is None and len(row) == count:
-                self._pack(self._cells, 0, *map(row.__getitem__, names))
+            elif kind is list or kind is tuple:
+                pack = self._pack if count == self._length else _packer(count)
+                pack(self._cells, 0, *row)
+            elif kind is dict and (labels := self._keys(row, count, names)):
+                _packer(count)(self._cells, 0, *map(row.__getitem__, labels))
             else:
                 return False
         except (ValueError, TypeError, KeyError, struct.error):
             return False
         return True
+
+    def _keys(self, row: Sized, count: int, names: Sequence[str] | None) -> Sequence[Hashable]:
+        """The usual keys of a dict with these losses: names, or else pairs of nodes."""
+        labels = names or self._actions.edges
+        if not labels or (names and len(row) != count):  # a label might come twice, as 3 and "3"
+            return ()
+        if (round := self._round) is None:
+            return labels
+        return [labels[i] for i in round.action[: round.size[0]].tolist()]
 
     def take(
         self, losses: UserInput, count: int, names: Sequence[str] | None
@@ -129,6 +147,8 @@ def check_awake(awake: Floats) -> Floats:
 
 
 def outcome_of(given: object) -> float:
+    if type(given) is float:
+        return given
     if isinstance(given, numbers.Real | Decimal | np.bool_ | np.ndarray):
         with contextlib.suppress(TypeError, ValueError, OverflowError):
             return float(as_array(given).item())

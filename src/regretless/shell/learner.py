@@ -247,7 +247,11 @@ class Learner(LearnerBase):
         with self.lock:
             opened = self.engine.open_rounds
             keys = opened.all_but_newest(keep) if decision is None else [opened.key_of(decision)]
-            self._answers.expire(keys, outcome)
+            outcome = None if outcome is None else inputs.outcome_of(outcome)
+            if outcome is not None and len(keys) == 1 == self.problem.losses_seen:
+                self.update(outcome, opened.id_of(keys[0]))  # which is far quicker than a batch
+            else:
+                self._answers.expire(keys, outcome)
             return len(keys)
 
     # Features and logs.

@@ -245,7 +245,7 @@ class LearnerBase(Preparable, StatesBound):
         """The ids that wait for feedback, oldest first."""
         with self.lock:
             opened = self.engine.open_rounds
-            return [*map(opened.id_of, opened.records)]
+            return opened.ids_of(opened.records)
 
     @property
     def guarantee(self) -> Guarantee:

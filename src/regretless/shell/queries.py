@@ -218,7 +218,7 @@ class Queries:
         """Play or refuse the round that `steps.choose_among` has left with this status."""
         round = self._round
         if status == NONE_AVAILABLE:
-            self._check_available(round.available)
+            raise self._actions.none_available()
         if status == NEEDS_RESTRICTING:
             round.weights[:] = self._actions.restrict(round.weights, round.available)
             self._steps.draw()
@@ -242,7 +242,7 @@ class Queries:
             self._steps.choose_many(np.ascontiguousarray(contexts, np.float64), rounds)
         if flags is not None and count:
             self._engine.departures.add("unavailable")
-        return Batch(opened.store_rows(rounds), rounds.view(opened.dtype)[:, 0], opened.layout)
+        return Batch(opened.store_rows(rounds), opened.typed(rounds), opened.layout)
 
     def _write(self, flags: Flags | None, source: Hashable, target: Hashable) -> None:
         """Write the trip and the choices that are offered, for a compiled step to read."""

@@ -160,7 +160,10 @@ class ActionSet(Configured, ABC):
 
     def check_available(self, available: Flags) -> None:
         if not available[self._best(np.where(available, 0.0, 1.0))].all():
-            raise InputError(f"available must leave at least one {self.noun} open")
+            raise self.none_available()
+
+    def none_available(self) -> InputError:
+        return InputError(f"available must leave at least one {self.noun} open")
 
     def restrict(self, weights: Floats, available: Flags) -> Floats:
         """A mean play close to `weights` that uses only the available coordinates."""

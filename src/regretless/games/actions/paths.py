@@ -1,7 +1,7 @@
 """Routes between two nodes of a graph."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -9,12 +9,13 @@ import numpy as np
 from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
+from regretless.base.jit import bind
 from regretless.display.content import Network
 from regretless.games.actions import graphs
 from regretless.games.actions.action_set import ActionSet, NoProjectionError
 from regretless.games.actions.heap import empty_heap
 from regretless.games.actions.hull import Hull, hull_through
-from regretless.games.actions.routing import Dijkstra, RoadGraph, Sweep, Walk
+from regretless.games.actions.routing import Dijkstra, RoadGraph, Sweep, Walk, reaches
 
 _LEAST_WEIGHT = 1e-300
 
@@ -84,20 +85,36 @@ class Paths(ActionSet):
         """The numbers of a trip's two nodes, if a route on the available edges joins them."""
         if source is None or target is None:
             raise InputError("this network has no fixed ends, so give a source and a target")
-        problem = f"there is no route from {source!r} to {target!r}"
+        problem = "there is no route from {!r} to {!r}{}".format
         for node in source, target:
             if not isinstance(node, Hashable) or node not in self._numbers:
-                raise InputError(f"{problem}: the graph has no node {node!r}")
+                raise InputError(problem(source, target, f": the graph has no node {node!r}"))
         start, end = self._numbers[source], self._numbers[target]
-        if available is not None or self._components[start] != self._components[end]:
-            kept = self.useful if available is None else self.useful & available
-            if end not in graphs.search(*self._arcs(kept), start)[0]:
-                raise InputError(problem + ("" if available is None else " on the open edges"))
+        if available is not None:
+            if not self._has_route(start, end, available):
+                raise InputError(problem(source, target, " on the open edges"))
+        elif not (
+            self._components[start] == self._components[end]
+            or self._has_route(start, end, self.useful)
+        ):
+            raise InputError(problem(source, target, ""))
         return start, end
 
     def check_available(self, available: Flags) -> None:
-        if not self.trips:  # or else each trip is checked
-            super().check_available(available)
+        # On a network with no fixed ends, each trip is checked instead.
+        if not (self.trips or self._has_route(self.start, self.end, available)):
+            raise self.none_available()
+
+    def _has_route(self, start: int, end: int, available: Flags) -> bool:
+        """The scratch is new in each call, as learners in several threads may share the set."""
+        seen, stack = np.zeros(len(self.nodes), np.bool_), np.empty(len(self.nodes), np.int64)
+        return self._reaches(np.ascontiguousarray(available, np.bool_), start, end, seen, stack)
+
+    @cached_property
+    def _reaches(self) -> Callable[..., bool]:
+        like = self.useful, 0, 0, self.useful, np.empty(0, np.int64)
+        bound: Callable[..., bool] = bind(reaches, self._roads, like=like)
+        return bound
 
     @property
     def labels(self) -> Sequence[Hashable]:
@@ -120,11 +137,22 @@ class Paths(ActionSet):
         """A pair stands for all the edges that can be driven from its first node to its second."""
         if not (isinstance(choices, list | tuple | set) and {*map(type, choices)} == {tuple}):
             return choices
-        pairs = {*choices, *(pair[::-1] for pair in choices if self.two_way)}
-        known = {*self.edges, *(edge[::-1] for edge in self.edges if self.two_way)}
-        if unknown := [pair for pair in choices if pair not in known]:
-            raise InputError(f"the graph has no edge {unknown[0]!r}")
-        return [edge in pairs for edge in self.edges]
+        flags, between = bytearray(self.dimension), self._edges_between
+        try:
+            for pair in choices:
+                for edge in between[pair]:
+                    flags[edge] = 1
+        except KeyError:
+            raise InputError(f"the graph has no edge {pair!r}") from None
+        return np.frombuffer(flags, np.bool_)
+
+    @cached_property
+    def _edges_between(self) -> dict[tuple[Hashable, ...], list[int]]:
+        between: dict[tuple[Hashable, ...], list[int]] = {}
+        for edge, pair in enumerate(self.edges):
+            for way in (pair, pair[::-1]) if self.two_way else (pair,):
+                between.setdefault(way, []).append(edge)
+        return between
 
     def edge_keys(self, length: int) -> Sequence[tuple[Hashable, ...]]:
         """A NetworkX multigraph tells parallel edges apart as (from, to, key)."""

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from regretless.base.arrays import Floats, Ints
+from regretless.base.arrays import Flags, Floats, Ints
 from regretless.base.errors import ConvergenceError
 from regretless.base.jit import jit, kernel
 from regretless.base.numerics import fill
@@ -26,6 +26,23 @@ class RoadGraph(NamedTuple):
     heads: Ints  # (d,)
     ends: Ints  # (2,) the source and the target
     links: Ints  # (nodes,) scratch: the edge by which a route leaves, or reaches, each node
+
+
+def reaches(
+    roads: RoadGraph, available: Flags, source: int, target: int, seen: Flags, stack: Ints
+) -> bool:
+    """Compiled. A depth-first search of the available edges. `seen` starts as all False."""
+    seen[source], stack[0], waiting = True, source, 1
+    while waiting and not seen[target]:
+        waiting -= 1
+        node = stack[waiting]
+        for slot in range(roads.starts[node], roads.starts[node + 1]):
+            edge = roads.leaving[slot]
+            head = roads.tails[edge] + roads.heads[edge] - node
+            if available[edge] and not seen[head]:
+                seen[head], stack[waiting] = True, head
+                waiting += 1
+    return bool(seen[target])
 
 
 @jit
