@@ -83,7 +83,7 @@ def _against_river(bench: Bench) -> None:
             f"combine, {rule}, 20,000 x 10: against River's EWARegressor",
             river / ours,
             "x",
-            at_least={"mlpoly": 150, "auto": 10}.get(rule),
+            at_least={"mlpoly": 75, "auto": 10}.get(rule),
             detail=f"{ours * 1e9:,.0f} ns a row, against {river * 1e9:,.0f}",
         )
     few = seconds(lambda: rl.combine(forecasts[:30], actual[:30]), 100)

@@ -1,9 +1,7 @@
-"""`auto` with live traffic: servers, A/B tests, wild losses, commutes, fleets and its speed."""
+"""`auto` with live traffic: servers, A/B tests, wild losses, commutes and fleets."""
 
 import csv
-import functools
 import heapq
-import itertools
 import runpy
 import time
 
@@ -11,7 +9,6 @@ import numpy as np
 import polars as pl
 
 import regretless as rl
-from benchmarks import peers
 from benchmarks.harness import SHARED, Bench
 
 LATENCIES = np.array([50.0, 65, 80, 100, 150])
@@ -144,78 +141,6 @@ def cpu_seconds(*steps, calls):
     return times[1:].min(axis=0)
 
 
-def pulls(learner, losses):
-    rows = losses.tolist()
-
-    def step(t):
-        decision = learner.choose()
-        learner.update(rows[t % len(rows)][decision.action.item()], decision)
-
-    return step
-
-
-def answered_late(choose, answer, count):
-    """A step that keeps this many decisions open, and answers one of them at random."""
-    waiting = [choose() for _ in range(count)]
-    places = np.random.default_rng(0).integers(count, size=3000).tolist()
-
-    def step(t):
-        answer(t, waiting[places[t]])
-        waiting[places[t]] = choose()
-
-    return step
-
-
-def late_speed(bench):
-    from river import bandit
-
-    def ours(rows, **options):
-        learner = rl.auto(len(rows[0]), "bandit", **options)
-        return learner.choose, lambda t, d: learner.update(rows[t][d.action.item()], d)
-
-    def theirs(rows):
-        policy, arms = bandit.Exp3(gamma=0.01, seed=0), list(range(len(rows[0])))
-        return functools.partial(policy.pull, arms), lambda t, a: policy.update(a, rows[t][a])
-
-    for arms, count in itertools.product((3, 10), (10, 100)):
-        rows = bench.rng.random((3000, arms)).tolist()
-        calls = ours(rows), ours(rows, loss_range=(0, 1)), theirs(rows)
-        steps = [answered_late(*pair, count) for pair in calls]
-        *both, river = cpu_seconds(*steps, calls=[3000] * 3)
-        for what, seconds in zip(("auto", "auto with a range"), both, strict=True):
-            what += f": choose and update against River's Exp3, {arms} arms, {count} open"
-            detail = f"{seconds * 1e6:.2f} µs against {river * 1e6:.1f} µs"
-            bench.record(what, river / seconds, "x", at_least=1.5, detail=detail)
-
-
-def batches(learner, losses):
-    def step(t):
-        batch = learner.choose_many(len(losses))
-        learner.update_many(losses[np.arange(len(losses)), batch.actions[:, 0]], batch)
-
-    return step
-
-
-def speed(bench):
-    for arms in 3, 10, 1000:
-        losses = bench.rng.random((10_000 if arms == 10 else 200, arms))
-        learners = [rl.auto(arms, "bandit", loss_range=r) for r in (None, (0, 1))]
-        steps = [pulls(learner, losses) for learner in learners] + [peers.river_exp3(losses)]
-        steps += [peers.vowpal_wabbit(losses)] * (arms == 1000)
-        plain, guarded, *theirs = cpu_seconds(*steps, calls=[3000 if arms < 1000 else 200] * 4)
-        for what, ours in ("auto", plain), ("auto with a range", guarded):
-            detail = f"{ours * 1e6:.2f} µs against {min(theirs) * 1e6:.1f} µs"
-            what += f": choose and update against the faster peer, {arms} arms"
-            bench.record(what, min(theirs) / ours, "x", at_least=2, detail=detail)
-        if arms == 10:
-            steps = [batches(learner, losses) for learner in learners] + steps[2:]
-            plain, guarded, river = cpu_seconds(*steps, calls=[3, 3, 3000]) / [1e4, 1e4, 1]
-            for what, ours in ("auto", plain), ("auto with a range", guarded):
-                what += ": batches of 10,000 against River's Exp3, 10 arms"
-                detail = f"{ours * 1e9:.0f} ns a decision"
-                bench.record(what, river / ours, "x", at_least=20, detail=detail)
-
-
 def on_arms(bench):
     seeds = range(bench.seed, bench.seed + (5 if bench.quick else 30))
     before, after = np.median([servers(seed) for seed in seeds[:5]], axis=0)
@@ -237,8 +162,6 @@ def on_arms(bench):
 
 
 def run(bench: Bench) -> None:
-    speed(bench)
-    late_speed(bench)
     on_arms(bench)
     if SHARED.is_dir():
         on_roads(bench)

@@ -1,14 +1,12 @@
 """The forms of a call that have a quicker path give what the plain form gives."""
 
-import json
-
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 
 import regretless as rl
-from regretless.files.state import packed
+from regretless.files.state import packed, read_state, write_state
 from regretless.shell.available import AvailableReader
 
 NAMES = ("a", "b", "c", "d")
@@ -16,7 +14,8 @@ MASK = [False, True, False, True]
 
 
 def reader(names=NAMES):
-    return AvailableReader(rl.Experts(names or 4), names)
+    same = AvailableReader(rl.Experts(names))
+    return lambda available: same.flags(available, names).tolist()
 
 
 def arms():
@@ -52,7 +51,7 @@ def future(learner):
 )
 def test_each_form_of_available_is_read_alike_every_time(available):
     same = reader()
-    assert [same.flags(available).tolist() for _ in range(2)] == [MASK, MASK]
+    assert [same(available) for _ in range(2)] == [MASK, MASK]
 
 
 @pytest.mark.parametrize(
@@ -70,16 +69,16 @@ def test_each_form_of_available_is_read_alike_every_time(available):
     ],
 )
 def test_the_labels_that_it_has_met_excuse_no_bad_ones(available, message):
-    (used := reader()).read([0, 1, 2, 3])
+    (used := reader())([0, 1, 2, 3])
     with pytest.raises(rl.InputError, match=message):
-        used.read(available)
+        used(available)
 
 
 def test_numbers_are_names_where_the_names_are_numbers():
     numbered = reader(("3", "2", "10", "0"))
-    assert [numbered.flags([2, 0]).tolist() for _ in range(2)] == [MASK, MASK]
+    assert [numbered([2, 0]) for _ in range(2)] == [MASK, MASK]
     with pytest.raises(rl.InputError, match="unknown name '1'"):
-        numbered.read([1])
+        numbered([1])
 
 
 def test_available_takes_the_names_that_the_first_feedback_brings():
@@ -107,6 +106,12 @@ def test_a_loss_of_any_type_counts_as_its_number(kind):
     assert future(learner) == future(twin)
 
 
+def test_a_whole_number_too_large_for_a_float_is_refused():
+    learner = arms()
+    with pytest.raises(rl.InputError, match="real numbers"):
+        learner.update(10**400, learner.choose())
+
+
 def test_a_total_is_not_taken_from_one_item_of_a_dict():
     learner = rl.auto(rl.Subsets(NAMES, 2), "bandit", seed=0)
     decision = learner.choose()
@@ -127,17 +132,17 @@ def holding_many():
     """Its first decision is open, and hundreds of answers and expiries wait behind it."""
     learner, losses = arms(), np.random.default_rng(0).random(150)
     ids = learner.choose_many(450).ids
-    learner.update_many(losses, ids[1::3])
+    learner.update_many(losses[:10], ids[2:32:3])
     learner.choose()
-    learner.update_many(losses[:40], ids[2:120:3])
+    learner.update_many(losses, ids[1::3])
     learner.expire(ids[3])
-    assert learner.delivery.answers_held == 190
+    assert learner.delivery.answers_held == 160
     return learner
 
 
 def test_many_held_answers_are_saved_packed_and_go_on_alike(tmp_path):
     (learner := holding_many()).save(path := tmp_path / "state.json")
-    assert not json.loads(path.read_text())["record"]["backlog"]["held"]
+    assert not read_state(path)[0]["record"]["backlog"]["held"]
     loaded = rl.load(path)
     for each in learner, loaded:
         each.expire(outcome=0.25)
@@ -156,14 +161,20 @@ def test_packed_answers_take_a_newcomer_as_listed_ones_do(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("column", "value"), [("action", 4), ("key", 10**6), ("came", 9), ("losses", np.nan)]
+    ("column", "value", "message"),
+    [
+        ("action", 4, "action does not fit"),
+        ("key", 10**6, "a key"),
+        ("came", 9, "a timing"),
+        ("losses", np.nan, "finite"),
+    ],
 )
-def test_damaged_packed_answers_are_refused(tmp_path, column, value):
+def test_damaged_packed_answers_are_refused(tmp_path, column, value, message):
     holding_many().save(path := tmp_path / "state.json")
-    state = json.loads(path.read_text())
-    state["record"]["backlog"]["held_columns"][column] = packed(np.full(191, value).tobytes())
-    path.write_text(json.dumps(state))
-    with pytest.raises(rl.InputError, match="usable state"):
+    state = read_state(path)[0]
+    state["record"]["backlog"]["held_columns"][column] = packed(np.full(161, value).tobytes())
+    write_state(path, state)
+    with pytest.raises(rl.InputError, match=message):
         rl.load(path)
 
 

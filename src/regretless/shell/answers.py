@@ -42,9 +42,14 @@ class Answers:
         self._has_sums = problem.sees_totals or problem.limits.per_action
         # A memoryview is far quicker to index than an array.
         self.cells, self._size = cells_of(player.seen), self._opened.size
-        #: Whether an array of all the losses, or a single float, may go straight into `cells`.
-        self.takes_array = self.full and not self._has_sums
+        #: Whether a single float may go straight into `cells`.
         self.takes_float = problem.losses_seen == 1 and not self._has_sums
+        #: The other types of feedback that may, and where each goes.
+        self.places: dict[type, int | slice] = {}
+        if self.takes_float:
+            self.places |= dict.fromkeys(inputs.NUMBERS, 0)
+        if self.full and not self._has_sums:
+            self.places[np.ndarray] = slice(None)
 
     @property
     def count(self) -> int:

@@ -12,25 +12,33 @@ from regretless.base.errors import InputError
 from regretless.files.labels import by_label
 from regretless.games.actions.action_set import ActionSet
 
+Names = Sequence[str] | None
 _ARRAY, _BOOL, _BOOLS = np.ndarray, np.dtype(np.bool_), {bool, np.bool_}
 
 
 class AvailableReader:
     """Takes a mask, or the choices' names, indices or pairs of nodes."""
 
-    def __init__(self, actions: ActionSet, names: Sequence[str] | None) -> None:
-        self._actions, self._has_edges, self.names = actions, bool(actions.edges), names
+    def __init__(self, actions: ActionSet) -> None:
+        self._actions, self._has_edges = actions, bool(actions.edges)
         self._dimension, self._shape = actions.dimension, (actions.dimension,)
+        self._take_names(None)
+
+    def _take_names(self, names: Names) -> None:
+        self._names: Names = ()  # no caller's, so that after Ctrl-C they are taken again
         self._named = {name: place for place, name in enumerate(names or ())}
         self._numbered = bool(names) and all(map(str.isdecimal, self._named))
         # Where the labels that have come so far stand. Types are kept apart, as 1 == 1.0 == True.
         self._places: dict[type, dict[UserInput, int]] = {str: self._named, int: {}}
+        self._names = names
 
-    def flags(self, available: UserInput) -> Flags:
-        return np.frombuffer(self.read(available), np.bool_)
+    def flags(self, available: UserInput, names: Names) -> Flags:
+        return np.frombuffer(self.read(available, names), np.bool_)
 
-    def read(self, available: UserInput) -> bytes | bytearray:
-        """A byte for each coordinate, which is 1 if it is available."""
+    def read(self, available: UserInput, names: Names) -> bytes | bytearray:
+        """A byte for each coordinate, which is 1 if it is available. `names` are the choices'."""
+        if names is not self._names:
+            self._take_names(names)
         if self._has_edges:
             available = self._actions.unpaired(available)
         form = type(available)
@@ -62,12 +70,15 @@ class AvailableReader:
             return [*available]
         if form is _ARRAY and available.ndim == 1 and available.dtype.kind in "biuU":
             return list(available.tolist())
-        if isinstance(available, str | numbers.Number) or not np.iterable(available):
+        if form is dict and available.keys() <= self._named.keys():
+            labelled = available
+        elif isinstance(available, str | numbers.Number) or not np.iterable(available):
             raise InputError(f"available must be a list of indices or names, not {available!r}")
-        labelled = by_label(available, self.names)
+        else:
+            labelled = by_label(available, self._names)
         if labelled is not None and {*map(type, labelled.values())} <= _BOOLS:
             labels = [label for label, is_open in labelled.items() if is_open]
-            return labels if self.names else [int(x) if x.isdecimal() else x for x in labels]
+            return labels if self._names else [int(x) if x.isdecimal() else x for x in labels]
         if isinstance(available, dict):
             raise InputError("available, as a dict, must give True or False for each name")
         return [*available]

@@ -234,8 +234,11 @@ class InOrder:
     # Releasing.
 
     def catch_up(self) -> None:
-        if not self.counts[FRESH]:
-            return
+        if self.counts[FRESH]:
+            self.release()
+
+    def release(self) -> None:
+        """`catch_up`, for a caller that knows there to be fresh rows."""
         if self._has_user_code:
             with self._engine.transaction(self.mark(), closing=()):
                 self._release()

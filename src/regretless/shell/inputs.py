@@ -22,7 +22,8 @@ from regretless.games.round import Round
 ValuePerChoice = ArrayLike | Mapping[str, float | None]
 #: The choices that may be used: their names or indices, or True or False for each.
 Available = Iterable[str | int | bool] | Mapping[str, bool]
-_NUMBERS = float, int, np.bool_, np.int64, np.int32, np.float32
+#: The usual types of one number.
+NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_})
 
 
 @functools.lru_cache(256)
@@ -54,7 +55,7 @@ class RowReader:
                     self._cells[:] = row
                 else:
                     self._cells[:count] = row
-            elif count == 1 and isinstance(row, _NUMBERS):
+            elif count == 1 and kind in NUMBERS:
                 self._cells[0] = row
             elif kind is list or kind is tuple:
                 pack = self._pack if count == self._length else _packer(count)

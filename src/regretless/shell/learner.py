@@ -12,7 +12,7 @@ from regretless.base.errors import InputError
 from regretless.contracts.abilities import Grows, LearnsFromLogs, can
 from regretless.games.actions.experts import Experts
 from regretless.shell import batches, inputs, logs
-from regretless.shell.backlog import HEAD, WAITING
+from regretless.shell.backlog import FRESH, HEAD, WAITING
 from regretless.shell.decisions import Batch, Decision
 from regretless.shell.learner_base import LearnerBase
 from regretless.shell.learner_base import Range as Range
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from regretless.shell.features import Features
 
 UNIT_RANGE = (0.0, 1.0)
-_ARRAY, _WHOLE = np.ndarray, slice(None)  # quicker as globals than if made in each call
+_WHOLE = slice(None)  # quicker as a global than if made in each call
 
 
 def range_needed(
@@ -90,10 +90,11 @@ class Learner(LearnerBase):
             opened, steps, in_order = self.engine.open_rounds, self.steps, self._in_order
             if opened.records and len(opened.records) >= opened.limit:
                 raise opened.overflow()
-            if in_order is not None and in_order.counts[WAITING]:
-                if self.problem.horizon:
+            if in_order is not None:
+                if self.problem.horizon and in_order.counts[WAITING]:
                     self._answers.check_horizon()  # a step does not count held answers
-                in_order.catch_up()
+                if in_order.counts[FRESH]:
+                    in_order.release()
             key = opened.next_id
             if (
                 available is None
@@ -152,17 +153,18 @@ class Learner(LearnerBase):
                 and records.get(key := decision._key) is decision._record
             ):
                 opened.bytes[_WHOLE], step = decision._record, steps.learn
-            elif decision is None and not records and answers.full:
+            elif decision is not None:
+                opened.bytes[_WHOLE], step = records[key := opened.key_of(decision)], steps.learn
+            elif not records and answers.full:
                 key, step = 0, steps.advance  # the coming round, which was never opened
             else:
-                key, step = answers.recall(decision), steps.learn
+                key, step = answers.recall(None), steps.learn
             names = None
             if type(losses) is float and answers.takes_float:
                 answers.cells[0] = losses
-            elif type(losses) is _ARRAY and answers.takes_array:
-                try:
-                    # A view takes only float64 of the right shape.
-                    answers.cells[_WHOLE] = losses  # type: ignore[call-overload]
+            elif (place := answers.places.get(type(losses))) is not None:
+                try:  # a view takes only a number that fits, or float64 of the right shape
+                    answers.cells[place] = losses  # type: ignore[call-overload]
                 except (ValueError, TypeError):
                     answers.read(losses)
             else:

@@ -48,7 +48,7 @@ class Queries:
         self._features, self._engine, self._steps = features, engine, steps
         self._opened, self._round = engine.open_rounds, engine.player.decision
         self._coming, self._context = engine.player.coming, cells_of(self._round.context)
-        self._reader = AvailableReader(problem.actions, self._opened.names)
+        self._reader = AvailableReader(problem.actions)
         # Memoryviews, which are far quicker than arrays to read and write.
         self._offered = steps.checks.offered.view(np.uint8).data
         self._restricted = self._round.restricted.data
@@ -82,7 +82,7 @@ class Queries:
 
     def set_removed(self, removed: list[int]) -> None:
         """Count the choices with these indices as removed, and no others."""
-        self.keep_to(~AvailableReader(self._actions, None).flags(removed))
+        self.keep_to(~AvailableReader(self._actions).flags(removed, None))
 
     def remove(self, choice: Hashable) -> None:
         named = self._flags_of([choice])
@@ -123,12 +123,7 @@ class Queries:
 
     def _flags_of(self, choices: UserInput) -> Flags:
         """A flag for each coordinate, from names, indices or a mask."""
-        return self._current_reader().flags(choices)
-
-    def _current_reader(self) -> AvailableReader:
-        if self._reader.names is not self._opened.names:  # the first feedback can bring names
-            self._reader = AvailableReader(self._actions, self._opened.names)
-        return self._reader
+        return self._reader.flags(choices, self._opened.names)
 
     def _check_available(self, available: Flags) -> None:
         if not self._recipe.takes_available:
@@ -197,7 +192,7 @@ class Queries:
             elif available is None:
                 self._offered[_WHOLE] = self._all_offered
             else:
-                self._offered[_WHOLE] = self._current_reader().read(available)
+                self._offered[_WHOLE] = self._reader.read(available, self._opened.names)
             if status := steps.choose_among():
                 self._finish(status)
             return self._store(key)
