@@ -250,8 +250,14 @@ class Learner(LearnerBase):
             opened = self.engine.open_rounds
             keys = opened.all_but_newest(keep) if decision is None else [opened.key_of(decision)]
             outcome = None if outcome is None else inputs.outcome_of(outcome)
-            if outcome is not None and len(keys) == 1 == self.problem.losses_seen:
-                self.update(outcome, opened.id_of(keys[0]))  # which is far quicker than a batch
+            # `update` is far quicker than a batch of one. But if it closes the last open decision,
+            # it goes on to teach the held answers, and Ctrl-C could come between the two.
+            if (
+                outcome is not None
+                and len(keys) == 1 == self.problem.losses_seen
+                and (len(opened.records) > 1 or self.delivery.is_turn_of(keys))
+            ):
+                self.update(outcome, opened.id_of(keys[0]))
             else:
                 self._answers.expire(keys, outcome)
             return len(keys)
