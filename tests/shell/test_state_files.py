@@ -76,7 +76,8 @@ def test_many_open_decisions_are_packed_and_lose_nothing(tmp_path, features):
     learner.expire(ids[7])
     learner.save(path := tmp_path / "state.json")
     twin = rl.load(path)
-    assert path.stat().st_size < 20_000 and twin.open_decisions == learner.open_decisions
+    assert len(json.dumps(read_state(path)[0]["record"])) < 15_000  # the model's size is left out
+    assert twin.open_decisions == learner.open_decisions
     assert twin.engine.open_rounds.records == learner.engine.open_rounds.records
     log = twin.to_log(twin.open_decisions)
     twin.add()
