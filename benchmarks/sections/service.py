@@ -1,4 +1,4 @@
-"""`Shared` against a bare INSERT and UPDATE, and a worker's start after ten million decisions.
+"""`Shared`: the cost of a decision, how soon an answer counts, and a start after a long log.
 
 For PostgreSQL too, set REGRETLESS_TEST_POSTGRES to what `.ci/postgres start FOLDER` prints.
 """
@@ -7,6 +7,7 @@ import contextlib
 import json
 import multiprocessing
 import os
+import random
 import sqlite3
 import time
 
@@ -17,6 +18,7 @@ from benchmarks.harness import Bench, process
 
 PAGES, RATES = ["a", "b", "c"], [0.1, 0.3, 0.2]
 SCHEMA = "regretless_benchmark"
+TURN = 0.25  # seconds
 
 
 def connection_to(address):
@@ -31,8 +33,8 @@ def connection_to(address):
     return connection
 
 
-def shared_at(address, name):
-    return rl.Shared(rl.auto(PAGES, "bandit", gains=True), address, wait=3600, outcome=0, name=name)
+def shared_at(address, name, wait=3600):
+    return rl.Shared(rl.auto(PAGES, "bandit", gains=True), address, wait=wait, outcome=0, name=name)
 
 
 def bare_rounds(address):
@@ -57,32 +59,51 @@ def shared_rounds(address):
     return one
 
 
-def work(address, rounds, repeats, barrier):
-    """The two kinds take turns, so that both meet the same load on the machine."""
-    kinds, rng = [bare_rounds(address), shared_rounds(address)], np.random.default_rng()
-    for one in kinds * repeats:
+def work(address, turns, barrier, counts):
+    """The two kinds take short turns, so that both meet the same load on the machine."""
+    kinds, done = [bare_rounds(address), shared_rounds(address)], [0, 0]
+    for kind in [0, 1] * turns:
         barrier.wait()
-        for luck in rng.random(rounds).tolist():
-            one(luck)
-        barrier.wait()
+        end = time.perf_counter() + TURN
+        while time.perf_counter() < end:
+            kinds[kind](random.random())
+            done[kind] += time.perf_counter() < end
+    counts.put(done)
 
 
-def seconds_a_round(address, workers, rounds, repeats=5):
-    """Bare and shared: the median time in which all the workers together finish one round."""
-    context, times = multiprocessing.get_context("spawn"), []
-    barrier = context.Barrier(workers + 1, timeout=300)
-    arguments = address, rounds // workers, repeats, barrier
-    running = [context.Process(target=work, args=arguments) for _ in range(workers)]
-    for worker in running:
-        worker.start()
-    for _ in range(2 * repeats):
-        barrier.wait()
-        began = time.perf_counter()
-        barrier.wait()
-        times.append((time.perf_counter() - began) / rounds)
-    for worker in running:
-        worker.join()
-    return np.median(times[::2]), np.median(times[1::2])
+def seconds_a_round(address, workers, turns):
+    """Bare and shared: the mean time in which all the workers together finish one round."""
+    context = multiprocessing.get_context("spawn")
+    barrier, counts = context.Barrier(workers, timeout=300), context.Queue()
+    for _ in range(workers):
+        context.Process(target=work, args=(address, turns, barrier, counts)).start()
+    return turns * TURN / np.sum([counts.get(timeout=600) for _ in range(workers)], axis=0)
+
+
+def seconds_to_reflect(address, name, wait, only_clicks):
+    """From the turn of 1,000 answers, in which only "b" has clicks, until a worker favours it.
+
+    That worker only chooses, as a look at its `weights()` would close the ended waits at once.
+    """
+    with shared_at(address, name, wait) as one, shared_at(address, name, wait) as other:
+        asked, batch = time.perf_counter(), one.choose_many(1000)
+        clicks = (batch.actions[:, 0] == 1) & (batch.ids % 3 == 0)
+        sent = clicks | (not only_clicks)
+        one.update_many(clicks[sent], batch.ids[sent])
+        turn = asked + wait if only_clicks else time.perf_counter()
+        while other.choose().probabilities[1] < 0.6 and time.perf_counter() < turn + 5:
+            time.sleep(0.002)
+        return time.perf_counter() - turn
+
+
+def time_delays(bench, title, address):
+    for only_clicks, turn in (False, "an answer"), (True, "the end of `wait`"):
+        delays = [
+            seconds_to_reflect(address, f"{turn} {repeat}", 2 + repeat / 30, only_clicks)
+            for repeat in range(2 if bench.quick else 10)
+        ]
+        what = f"{title}: from {turn} until another worker's decisions reflect it"
+        bench.record(what, max(delays), "s", at_most=1, detail=f"the longest of {len(delays)}")
 
 
 def fill(address, rows):
@@ -121,17 +142,18 @@ def fill(address, rows):
 
 def time_start(bench, title, address, rows):
     fill(address, rows)
-    began = time.perf_counter()
+    began, used = time.perf_counter(), time.process_time()
     with shared_at(address, "long") as pages:
         pages.update(1, pages.choose(key="first"))
-        spent = time.perf_counter() - began
+        spent, used = time.perf_counter() - began, time.process_time() - used
         assert pages.rounds == rows * 9 // 10 + 1
     program = (
         "import sys; from benchmarks.sections.service import *; shared_at(*sys.argv[1:]).choose()"
     )
     whole = process(["-c", program, address, "long"])[0]
     what = f"{title}: a new worker's first answer, after {rows:,} decisions"
-    bench.record(what, spent, "s", at_most=1, detail=f"{whole:.2f} s with Python and its imports")
+    detail = f"{used:.2f} s of its processor's time; {whole:.2f} s with Python and its imports"
+    bench.record(what, spent, "s", at_most=1, detail=detail)
 
 
 @contextlib.contextmanager
@@ -151,10 +173,11 @@ def measure(bench, title, address):
         connection.execute(f"CREATE TABLE bare ({columns})")
     shared_at(address, "speed").close()  # which compiles
     for workers in 1, 4:
-        bare, shared = seconds_a_round(address, workers, 600 if bench.quick else 2000)
+        bare, shared = seconds_a_round(address, workers, 4 if bench.quick else 30)
         what = f"{title}, {workers} at work: a decision and its answer, over an INSERT and UPDATE"
         detail = f"{shared * 1e6:,.0f} and {bare * 1e6:,.0f} µs"
         bench.record(what, shared / bare, "times", at_most=3, detail=detail)
+    time_delays(bench, title, address)
     time_start(bench, title, address, 200_000 if bench.quick else 10_000_000)
 
 
