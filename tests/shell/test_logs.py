@@ -278,7 +278,15 @@ def test_the_memory_of_ids_is_exact_and_then_bounded(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "names", [["1.1", "1.10", "1.2"], ["1.0", "2.0", "3.0"], ["a", "A", "b"], [9.99, 19.99, 29.0]]
+    "names",
+    [
+        ["1.1", "1.10", "1.2"],
+        ["1.0", "2.0", "3.0"],
+        ["a", "A", "b"],
+        [9.99, 19.99, 29.0],
+        ["1", "1,000", "2,500"],
+        ["$5", "$1,000", "$10"],
+    ],
 )
 def test_names_survive_the_log(names, tmp_path):
     source = rl.auto(names, "bandit", seed=0)
@@ -291,3 +299,14 @@ def test_names_survive_the_log(names, tmp_path):
         assert learner.weights()[1] > 0.9
         values = [rl.evaluate(given, str(name)).value for name in names]
         assert values == pytest.approx([0.9, 0.1, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("arms", "cells"), [([9.99, 19.5], ["9,99", "19,50"]), (2, ["0,0", "1,0"])]
+)
+def test_an_action_may_have_a_decimal_comma(arms, cells, tmp_path):
+    rows = [f"{cells[0]};0,9;0,5", f"{cells[1]};0,1;0,5"] * 100
+    (path := tmp_path / "log.csv").write_text("\n".join(["action;loss;probability", *rows]))
+    (learner := rl.auto(arms, "bandit", seed=0)).learn_from(path)
+    assert learner.weights()[1] > 0.9
+    assert rl.evaluate(path, "19.5" if learner.names else 1).value == pytest.approx(0.1)

@@ -1,22 +1,21 @@
 """Match the actions in a log to arms. An exact match comes first, and then a near one."""
 
+import re
 from collections.abc import Sequence
 
 from regretless.base.arrays import Ints
 from regretless.files.columns import Columns
 from regretless.files.key import Key, key_text
-from regretless.files.kinds import NUMBER
 from regretless.files.names import folded
 
 _MOST_LISTED = 100  # arms in a message
+_WHOLE = re.compile(r"(\d+)(\.0*|,00?)")  # but "1,000" may be a thousand
 
 
 def spellings(given: Columns, at: int) -> tuple[list[str], Ints]:
     """The distinct cells of a column as text, and each row's place among them."""
     key = Key(given.names[at], given.cells(at))
     texts = [cell.strip() if isinstance(cell, str) else key_text(cell) for cell in key.distinct]
-    if given.text and (given.kinds[:, at] == NUMBER).all():
-        texts = [text.replace(",", ".") for text in texts]
     return texts, key.codes
 
 
@@ -26,8 +25,7 @@ def alike(text: str) -> str:
     >>> alike("New_Page") == alike("new page"), alike("2.0") == alike("2"), alike("1.10")
     (True, True, '1.10')
     """
-    whole, point, fraction = text.partition(".")
-    return folded(whole if point and whole.isdecimal() and not fraction.strip("0") else text)
+    return folded(whole[1] if (whole := _WHOLE.fullmatch(text)) else text)
 
 
 def index_of(text: str, count: int, names: Sequence[str] | None) -> int | None:
@@ -38,7 +36,7 @@ def index_of(text: str, count: int, names: Sequence[str] | None) -> int | None:
     """
     if names and text in names:
         return names.index(text)
-    for form in alike, _as_number:  # a spreadsheet writes the name 1.10 as 1.1
+    for form in alike, _as_number:  # a spreadsheet writes the name 1.10 as 1.1, or as 1,1
         near = [i for i, name in enumerate(names or ()) if form(name) == form(text)]
         if len(near) == 1:
             return near[0]
@@ -48,6 +46,7 @@ def index_of(text: str, count: int, names: Sequence[str] | None) -> int | None:
 
 
 def _as_number(text: str) -> float | str:
+    text = text.replace(",", ".")
     try:
         return float(text) if "." in text else text
     except ValueError:
