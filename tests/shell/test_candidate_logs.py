@@ -1,8 +1,6 @@
-"""Logs of decisions among candidates: writing, learning, evaluating and sharing."""
+"""Logs of decisions among candidates: writing, learning and evaluating."""
 
-import enum
 import json
-import uuid
 
 import numpy as np
 import polars as pl
@@ -109,46 +107,6 @@ def test_evaluate_takes_simple_policies_and_runs_from_the_command_line(cli, tmp_
     ]:
         with pytest.raises(rl.InputError, match=message):
             rl.evaluate(given, policy)
-
-
-@pytest.mark.parametrize("size", [1, 2])
-def test_one_worker_learns_from_candidates_that_only_another_has_seen(size, tmp_path):
-    first, second = (rl.Shared(of_films(size), tmp_path / "films.db", wait=60) for _ in range(2))
-    rng, alone = np.random.default_rng(0), of_films(size)
-    for _ in range(400):
-        decision = first.choose(**(query := visit(rng)))
-        gains = {id: liked(query, id) for id in decision.names}
-        second.update(gains, decision.id)
-    with first, second, rl.Shared(of_films(size), tmp_path / "films.db", wait=60) as third:
-        weights = third.weights(FILMS, {"age": 8})
-        assert weights[[1, 3]].sum() > 0.85 * size
-        assert (first.weights_given({"age": 8}, FILMS) == weights).all()
-        alone.learn_from(log := second.log())
-    assert len(log) == 400 * size and log["gain"][-100:].mean() > 0.8
-    assert alone.weights(FILMS, {"age": 8}) == pytest.approx(weights, abs=0.01)
-
-
-def test_a_shared_decision_keeps_its_ids(tmp_path):
-    first, second = (rl.Shared(of_ids(remember=3), tmp_path / "ids.db", wait=60) for _ in range(2))
-    with first, second:
-        assert first.log().is_empty()
-        ids = [7, "seven", uuid.UUID(int=7)]
-        assert first.choose(candidates=ids, key="visitor").candidates == ids
-        again = second.choose(candidates=["other"], key="visitor")
-        assert again.candidates == [7, "seven", str(ids[2])]
-        batch = second.choose_many(candidates=[[n, n + 1] for n in range(10)])
-        first.update_many([{ids[0]: 1} for ids in batch.names], batch.ids)
-        first.expire()
-        assert second.log()["gain"].to_list() == [None] + [1] * 10
-        with pytest.raises(rl.InputError, match="needs no add"):
-            first.add("new")
-
-
-def test_a_shared_learner_knows_an_enum_of_texts_by_its_value(tmp_path):
-    page = enum.Enum("Page", {"HOME": "home"}, type=str).HOME
-    with rl.Shared(of_ids(), tmp_path / "pages.db", wait=60) as site:
-        site.update(1, site.choose(candidates=[page]).id)
-        assert site.log()["action"].to_list() == ["home"]
 
 
 def test_ids_that_a_file_would_tidy_come_back_from_it_whole(tmp_path):

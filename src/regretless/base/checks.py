@@ -50,6 +50,17 @@ def one_of(name: str, value: Any, allowed: Collection[Word]) -> Word:
     raise InputError(f"{name} must be {choices}, not {value!r}.{hint}")
 
 
+def encodable(noun: str, text: str) -> str:
+    """Half of a surrogate pair, as from JSON that was cut within an emoji, has no UTF-8."""
+    try:
+        text.encode()
+    except UnicodeError:
+        raise InputError(
+            f"the {noun} {text!a:.60} is not valid Unicode, so no log can hold it"
+        ) from None
+    return text
+
+
 def horizon(value: Any) -> int:
     return whole("horizon", value, most=LONGEST_HORIZON)
 

@@ -123,7 +123,7 @@ class Features:
                 j = len(self.names)
                 if not self.names:
                     self._places.clear()  # any labels so far were indices, and names replace them
-                self.names.append(name)
+                self.names.append(checks.encodable("feature", name))
             else:
                 known = some(self.names) if self.names else f"0 to {self.count - 1:,}"
                 raise InputError(f"there is no feature {name!r}; the learner has {known}")
@@ -168,6 +168,7 @@ class Features:
         """
         text = key_text(spelt)
         if (code := self._codes.get((j, text.lower()))) is None:
+            checks.encodable("category", text)
             if self._counts[j] >= self.most_categories - len(self.categories):
                 _warn_of_full(self.names[j] if j < len(self.names) else f"x{j}")
                 return math.nan

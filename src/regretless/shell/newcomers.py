@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regretless.base import checks
 from regretless.base.containers import UserInput
 from regretless.base.errors import InputError
 
@@ -14,7 +15,7 @@ def with_newcomer(
         raise InputError("a newcomer needs a name if the others have names, and only then")
     if isinstance(name, list | set | dict | np.ndarray):
         raise InputError(f"add takes one name at a time, not {name!r:.80}")
-    return count + 1 if names is None else (*names, str(name))
+    return count + 1 if names is None else (*names, checks.encodable("name", str(name)))
 
 
 def cannot_grow(name: str) -> InputError:

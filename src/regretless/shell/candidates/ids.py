@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
+from regretless.base import checks
 from regretless.base.containers import UserInput, is_missing
 from regretless.base.errors import InputError
 from regretless.files.key import key_text
@@ -38,15 +39,7 @@ def labels_of(ids: Sequence[UserInput]) -> Labels:
 def _converted(ids: Sequence[UserInput]) -> Labels:
     if ids and all(issubclass(kind, np.integer) for kind in {*map(type, ids)}):
         return [*map(int, ids)]
-    texts = [*map(text_of, ids)]
-    try:
-        "".join(texts).encode()
-    except UnicodeError:  # as in a file's name that was not UTF-8
-        odd = next(text for text in texts if text.encode(errors="replace").decode() != text)
-        raise InputError(
-            f"the id {odd!a:.60} is not valid Unicode, so no log can hold it"
-        ) from None
-    return texts
+    return [checks.encodable("id", text_of(id)) for id in ids]
 
 
 def text_of(id: Hashable) -> str:

@@ -80,7 +80,7 @@ class CandidateReplica(Replica):
             "candidates": described and candidate_logs.plain_offer(record, described),
         }
         pairs = zip(record.ids, record.texts, strict=True)
-        ids = [id if type(id) is int and abs(id) < 2**63 else text for id, text in pairs]
+        ids = [int(id) if isinstance(id, int | np.integer) else text for id, text in pairs]
         probabilities = np.frombuffer(record.probabilities).tolist()
         return PlainDecision(
             self._text([ids[place] for place in record.places]),
