@@ -3,6 +3,8 @@
 import contextlib
 import copy
 import pickle
+import re
+from pathlib import Path
 
 import films
 import numpy as np
@@ -126,6 +128,21 @@ def test_a_prepared_learner_with_candidates_compiles_nothing(compiled, tmp_path)
     learner.learn_from(learner.to_log(batch, np.ones((40, 2))))
     learner.save(tmp_path / "state.json")
     films.trained(rl.load(tmp_path / "state.json"), 1)
+    assert not [*compiled.values()][known:]
+
+
+def test_the_recipe_for_an_image_compiles_all_that_a_shared_learner_needs(compiled, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "live-details.md").read_text("utf-8")
+    for line in re.findall(r'python -c "(.*?)"', page):
+        exec(line.replace("/tmp", tmp_path.as_posix()))
+    known, learner = len(compiled), rl.auto(["a", "b", "c", "d"], "bandit", gains=True)
+    with rl.Shared(learner, tmp_path / "pages.db", wait=60, outcome=0) as pages:
+        for newcomer in "xy":
+            decisions = [pages.choose(key=f"{newcomer} {n}") for n in range(3)]
+            pages.update(1, decisions[1])
+            pages.update_many([1] * 50, pages.choose_many(50, available=["a", "b"]))
+            pages.expire(outcome=0), pages.weights(), pages.log(), pages.prune(0)
+            pages.add(newcomer), pages.remove(newcomer)
     assert not [*compiled.values()][known:]
 
 
