@@ -9,7 +9,7 @@ import numpy as np
 from regretless.base.arrays import Floats
 from regretless.legacy.old_state import OldState
 from regretless.policies.features.blend import ContextualModel
-from regretless.policies.features.inputs import CATEGORIES, NUMBERS, PRESENCES, Inputs
+from regretless.policies.features.inputs import Inputs
 from regretless.policies.features.regression import FIRST_INPUT, Regression
 from regretless.policies.features.terms import PLAIN
 from regretless.policies.features.totals import ContextualTotals
@@ -31,7 +31,7 @@ def contextual_model(model: ContextualModel, old: OldState) -> None:
         noisy = (counts > 1.0) & (learnt["noises"] > 0.0)
         regression.ratios[noisy] = learnt["noises"][noisy] / regression.noise[0]
         predictor.start()
-    _carry_over(regression, learnt, old, information=1.0 if predictor.linear[0] else 0.2)
+    _carry_over(regression, learnt, information=1.0 if predictor.linear[0] else 0.2)
     # The regression keeps the say that it had: all, or none.
     agreement, squares, error = learnt["stacking"]
     model.stacking[:] = agreement, squares, error, counts.sum()
@@ -42,7 +42,7 @@ def contextual_model(model: ContextualModel, old: OldState) -> None:
 def contextual_totals(model: ContextualTotals, old: OldState) -> None:
     learnt = _take(old, "contextual totals model 1")
     model.regression.noise[0], model.rounds[0] = learnt["noise"]
-    _carry_over(model.regression, learnt, old, information=1.0)
+    _carry_over(model.regression, learnt, information=1.0)
 
 
 def _take(old: OldState, name: str) -> Learnt:
@@ -50,11 +50,11 @@ def _take(old: OldState, name: str) -> Learnt:
     return {path.removeprefix("regression."): np.ravel(own).astype(float) for path, own in arrays}
 
 
-def _carry_over(regression: Regression, learnt: Learnt, old: OldState, information: float) -> None:
+def _carry_over(regression: Regression, learnt: Learnt, information: float) -> None:
     """`information` is that of one answer, as it was not kept."""
     _statistics(regression.context, learnt)
     _full_weights(regression, learnt)
-    _sparse_weights(regression, learnt, [j for j, _ in old.record["features"]["categories"]])
+    _sparse_weights(regression, learnt)
     regression.information[:] = np.array([information, 1.0]) * learnt["counts"].sum()
 
 
@@ -63,6 +63,7 @@ def _statistics(inputs: Inputs, learnt: Learnt) -> None:
     inputs.rows[:], inputs.counts[:count] = learnt["terms.rounds"], learnt["terms.counts"]
     for name in ("means", "variances", "scales"):
         getattr(inputs, name)[:] = learnt[f"terms.{name}"]
+    inputs.numbers[0] = np.count_nonzero(inputs.counts)
     columns = count + np.flatnonzero(inputs.scales)[: len(inputs.placed)]
     inputs.used[0], inputs.placed[: len(columns)] = len(columns), columns
     inputs.places[columns] = 1 + np.arange(len(columns))
@@ -91,22 +92,18 @@ def _full_weights(regression: Regression, learnt: Learnt) -> None:
         evidence[..., 0] = weights**2 / (regression.noise[0] * regression.ratios[:, None])
         evidence[..., 1] = (1.0 - priors * np.einsum("ijj->ij", covariances)).clip(0.0)
         evidence[~seen] = 0.0
-        for j, (squares, freedom) in enumerate(evidence.sum(axis=0)):
-            posterior.own.priors.record(j, posterior.own.families[j], squares, freedom)
+        posterior.own.squares[:size], posterior.own.freedoms[:size] = evidence.sum(axis=0).T
     posterior.own.refresh()
 
 
-def _sparse_weights(regression: Regression, learnt: Learnt, features: list[int]) -> None:
-    """`features` has each category's. The old columns had numbers only with `sparse`."""
+def _sparse_weights(regression: Regression, learnt: Learnt) -> None:
+    """The old columns had numbers only with `sparse`."""
     table, count = regression.crossed, len(regression.context.means)
-    precisions, scores = (learnt[n].reshape(-1, len(table.means)) for n in ("precisions", "scores"))
-    evidence = learnt["evidence"].reshape(-1, 2)[-len(scores) :]
-    numbers = count * regression.context.sparse
-    rows = np.r_[: count + numbers, 2 * count : 2 * count + len(features)]
-    table.precisions[rows], table.scores[rows] = precisions[: len(rows)], scores[: len(rows)]
-    table.families[rows] = (
-        [PRESENCES] * count + [NUMBERS] * numbers + [CATEGORIES + j for j in features]
-    )
-    table.reached[0] = rows[-1] + 1
-    for row, (squares, freedom) in zip(rows, evidence, strict=False):
-        table.priors.record(row, table.families[row], squares, freedom)
+    rows = np.r_[: count * (1 + regression.context.sparse), 2 * count : len(table.scores)]
+    table.precisions[rows] = learnt["precisions"].reshape(len(rows), -1)
+    table.scores[rows] = learnt["scores"].reshape(len(rows), -1)
+    table.reached[0] = 1 + np.flatnonzero(table.precisions.any(axis=1)).max(initial=-1)
+    squares, freedoms = learnt["pooled"].reshape(-1, 2).T
+    guesses = learnt["first_guess"][[0] + [1] * (len(squares) - 1)]
+    table.size[:] = learnt["counts"].sum()  # as if the inputs' squares had summed to 1 an answer
+    table.scales[:] = (squares + 10.0 * guesses) / (freedoms + 10.0) / table.guess[0]

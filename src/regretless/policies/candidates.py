@@ -205,11 +205,6 @@ def _claim(policy: CandidatePolicy, key: int) -> int:
     return i
 
 
-def bytes_per_id(context: int, described: int) -> int:
-    """The memory of a slot, with this many features of the context and of a candidate."""
-    return 130 + 16 * 33 * (context > 0) + 8 * 64 * (context + described > 0)
-
-
 def candidate_policy(
     context: Flags,
     context_room: int,

@@ -22,7 +22,7 @@ from regretless.policies.models.marginals import Marginals
 
 _FEWEST = 3.0  # losses of a choice, before its linear regression is used
 _MEMORY = 1000.0  # of the plain model's squared error, in losses
-_EDGE = 4.0  # nats from an even blend, past which one model has all the weight
+_EDGE = 2.0  # nats from an even blend, past which one model has all the weight
 
 
 @kernel
@@ -34,6 +34,7 @@ class ContextualModel(NamedTuple):
     seen_at: State  # (d,)
     transient_share: State  # (1,) the transients' share of the variance, as a mean over all rounds
     changed: State  # (d,) 1 once the regression has found a change, and -1 once `plain` saw it end
+    usual_effects: State  # (d,) a running mean of what the features add to a choice's loss
     evidence: State  # (1,) that the features help, in nats
     stacking: State  # (4,) Σ g e, Σ g² and the mean of e², as in `_weigh`; and their number
     boldness: float  # a factor on the variance that optimism is measured in
@@ -90,7 +91,7 @@ def _observe(model: ContextualModel, round: Round, seen: Floats) -> None:
         model.transient_share[0] += (share - model.transient_share[0]) / regression.context.rows[0]
         usual, transient = model.transient_share[0], kept * model.transients[i]
         more_noise = model.constants.repeated * usual * share * kept
-        before, after = predictor.learn(
+        effect, error = predictor.learn(
             i, loss, usual * transient, more_noise, timely * (1.0 - usual)
         )
         if not regression.posterior.counts[i] and regression.information[1]:
@@ -98,28 +99,31 @@ def _observe(model: ContextualModel, round: Round, seen: Floats) -> None:
         if timely:
             unknown = 1.0 - kept * kept * model.explained[i]
             gain = share * unknown / (share * unknown + 1.0 - share)
-            model.transients[i] = transient + gain * (loss - after - transient)
+            model.transients[i] = transient + gain * (error - transient)
             model.explained[i] = 1.0 - unknown * (1.0 - gain)
             model.seen_at[i] = model.plain.clock[0] + 1.0
-        if regression.posterior.counts[i] >= _FEWEST:
-            _weigh(model, loss, before + transient, model.plain.expected(i))
+        answers = regression.posterior.counts[i]
+        effect -= model.usual_effects[i]
+        model.usual_effects[i] += effect / min(max(answers, 1.0), _MEMORY / 10)
+        if answers >= _FEWEST:
+            _weigh(model, effect, loss - model.plain.expected(i))
 
 
 @jit(inline=True)
-def _weigh(model: ContextualModel, loss: float, expected: float, plain: float) -> None:
-    """Let g be the regression's forecast less the plain model's, and e the plain model's error.
+def _weigh(model: ContextualModel, g: float, e: float) -> None:
+    """g is the features' effect, less what is usual for the choice, and e the plain model's error.
 
     The regression's share in the best blend is Σ g e / Σ g². The evidence is the log-likelihood
-    ratio for a share of twice the `tolerance` against one of 0.
+    ratio for a share of twice the `tolerance` against one of 0, less a charge that grows as ln n.
     """
-    sums, constants, g, e = model.stacking, model.constants, expected - plain, loss - plain
+    sums, constants = model.stacking, model.constants
     sums[0] += g * e
     sums[1] += g * g
     sums[3] += 1.0
     sums[2] += (e * e - sums[2]) / min(sums[3], _MEMORY)
     if sums[2] > 0.0:
         gain = 2.0 * constants.tolerance * g * (e - constants.tolerance * g) / sums[2]
-        least = constants.proof - 1.5 * _EDGE
+        gain, least = gain - constants.charge / (sums[3] + 20.0), constants.proof - 2.0 * _EDGE
         model.evidence[0] = min(max(model.evidence[0] + gain, least), constants.trust)
 
 
@@ -162,6 +166,7 @@ def _blend(model: ContextualModel, context: Floats, out: Marginals, boldness: fl
         if not model.changed[i]:  # the plain model takes a change of contexts for one of losses
             age = model.plain.clock[0] + 1.0 - model.seen_at[i]
             rate = floor * min(age * floor / constants.neglect, 1.0)
+            rate = min(rate * predictor.changes.drops[i] if answers else rate, 1.0 / count)
             out.probe_rates[i] += weight * (rate - out.probe_rates[i])
 
 
@@ -173,8 +178,9 @@ def contextual(
         plain=plain,
         predictor=predictor(for_fixed(d, shape, constants), plain.constants),
         **{name: np.zeros(d) for name in ("transients", "explained", "seen_at", "changed")},
+        usual_effects=np.zeros(d),
         transient_share=np.zeros(1),
-        evidence=np.zeros(1),
+        evidence=np.full(1, constants.proof + constants.credit),
         stacking=np.zeros(4),
         # Where actions differ in size, a long road will never be as quick as the shortest.
         boldness=0.08 if plain.levels.extremes.reach_zero else 1.0,

@@ -1,9 +1,14 @@
 """A table of weights, each with a variance of its own and no covariances.
 
 The weight in a row and a column multiplies a sparse input and a dense one. It is kept as what the
-data say of it, apart from its prior, so a prior can change at no cost. A row's weights share one.
+data say of it, apart from its prior, so a prior can change at no cost.
+
+The rows of a family share a prior. Its logarithm follows the errors of the predictions, by a Kalman
+filter: it widens if weights that were shrunk less would have predicted better. The evidence rule of
+`terms.py` would run away here, as many weights each take credit for the same error.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,11 +16,11 @@ import numpy as np
 from regretless.base.arrays import Floats, State
 from regretless.base.jit import jit, kernel
 from regretless.base.numerics import fill
-from regretless.policies.features.constants import FeatureConstants
 from regretless.policies.features.inputs import Entries
-from regretless.policies.features.priors import Priors, priors
 
-_REVIEWED = 64  # weights an answer, about
+_ANY_ORDER = {"reassoc", "nsz", "nnan", "contract"}
+_DRIFT = 1e-4  # the share of `doubt` that comes back with each answer
+_NARROWEST, _WIDEST = 1e-5, 1e3  # a prior, over its guess
 
 
 @kernel
@@ -24,10 +29,13 @@ class Diagonal(NamedTuple):
 
     precisions: State  # (rows, columns) what the data add to the prior's
     scores: State  # (rows, columns) the weight times its whole precision
-    families: State  # (rows,) int64
     reached: State  # (1,) int64: how many rows there are up to the last that has learnt
     size: State  # (2,) the total, over the answers, of their squared inputs; and their number
-    priors: Priors
+    guess: State  # (1,) at the variance that the whole table explains
+    scales: State  # (families,) each one's prior, over its share of the guess
+    doubts: State  # (families,) the variance of the logarithm of that
+    doubt: float  # at the start
+    slopes: Floats  # (families,) of a prediction in those logarithms; 0 between calls
     means: Floats  # (columns,) from `project`
     variances: Floats  # (columns,)
 
@@ -40,21 +48,25 @@ class Diagonal(NamedTuple):
         return _combine(self.means, self.variances, inputs)
 
     def learn(
-        self, entries: Entries, count: int, first: int, inputs: Floats, error: float, total: float
+        self,
+        entries: Entries,
+        count: int,
+        first: int,
+        inputs: Floats,
+        error: float,
+        total: float,
+        noise: float,
     ) -> None:
-        """`inputs` are those of the columns from `first` on. `total` is the error's variance."""
+        """`inputs` are the columns' from `first` on. The error's variance is `total` x `noise`."""
         if count and len(inputs):
             _learn(self, entries, count, first, inputs, error, total)
-
-    def review(self, entries: Entries, count: int, noise: float, ratios: Floats) -> None:
-        """Take the evidence again for a few rows. Column k's noise is `noise` x `ratios[k]`."""
-        if self.reached[0]:
-            _review(self, entries, count, noise, ratios)
+            _adapt(self, entries, count, error, total * noise)
 
     def clear(self) -> None:
         for row in range(self.reached[0]):
             self.clear_row(row)
-        self.priors.clear()
+        fill(self.scales, 1.0)
+        fill(self.doubts, self.doubt)
 
     def clear_row(self, row: int) -> None:
         fill(self.precisions[row], 0.0)
@@ -65,15 +77,21 @@ class Diagonal(NamedTuple):
             self.precisions[row, column] = self.scores[row, column] = 0.0
 
 
+@jit(inline=True)
+def _guessed_precision(table: Diagonal) -> float:
+    return float(max(table.size[0] / max(table.size[1], 1.0), 1.0) / table.guess[0])
+
+
 @jit(fastmath={"contract"})
 def _project(table: Diagonal, entries: Entries, count: int, first: int, last: int) -> None:
     means, variances = table.means[first:last], table.variances[first:last]
     fill(means, 0.0)
     fill(variances, 0.0)
+    guessed = _guessed_precision(table)
     for n in range(count):
         row, value = entries.columns[n], entries.values[n]
         if row < len(table.scores):
-            prior = table.priors.precision(row, entries.families[n])
+            prior = guessed / table.scales[entries.families[n]]
             precisions, scores = table.precisions[row, first:], table.scores[row, first:]
             for k in range(len(means)):
                 spread = value / (prior + precisions[k])
@@ -81,7 +99,7 @@ def _project(table: Diagonal, entries: Entries, count: int, first: int, last: in
                 variances[k] += spread * value
 
 
-@jit(fastmath={"reassoc", "nsz", "nnan", "contract"})
+@jit(fastmath=_ANY_ORDER)
 def _combine(means: Floats, variances: Floats, inputs: Floats) -> tuple[float, float]:
     mean = variance = 0.0
     for k in range(len(inputs)):
@@ -90,7 +108,7 @@ def _combine(means: Floats, variances: Floats, inputs: Floats) -> tuple[float, f
     return mean, variance
 
 
-@jit(fastmath={"reassoc", "nsz", "nnan", "contract"})
+@jit(fastmath=_ANY_ORDER)
 def _learn(
     table: Diagonal,
     entries: Entries,
@@ -101,53 +119,47 @@ def _learn(
     total: float,
 ) -> None:
     """To each weight, the doubt about all the others is more noise."""
-    size = 0.0
+    guessed, size = _guessed_precision(table), 0.0
     for n in range(count):
-        row, value = entries.columns[n], entries.values[n]
+        row, value, family = entries.columns[n], entries.values[n], entries.families[n]
         if row >= len(table.scores):
             continue
-        table.families[row], table.reached[0] = entries.families[n], max(table.reached[0], row + 1)
-        prior = table.priors.precision(row, entries.families[n])
+        table.reached[0] = max(table.reached[0], row + 1)
+        prior, slope = guessed / table.scales[family], 0.0
         precisions, scores = table.precisions[row, first:], table.scores[row, first:]
         for k in range(len(inputs)):
             x, variance = value * inputs[k], 1.0 / (prior + precisions[k])
-            gain = x / max(total - x * x * variance, 1e-9 * total)
-            scores[k] += gain * (error + x * variance * scores[k])
+            effect, gain = x * variance * scores[k], x / max(total - x * x * variance, 0.1 * total)
+            scores[k] += gain * (error + effect)
             precisions[k] += gain * x
-            size += x * x
+            size, slope = size + x * x, slope + effect * variance
+        table.slopes[family] += prior * slope
     table.size[0] += size
     table.size[1] += 1.0
 
 
 @jit
-def _review(table: Diagonal, entries: Entries, count: int, noise: float, ratios: Floats) -> None:
-    """Some of the rows that have just learnt, and one of all the rest in turn."""
-    turn, few = int(table.size[1]), min(count, 1 + _REVIEWED // (8 + len(table.means)))
-    for n in range(few + 1):
-        row = entries.columns[(turn * few + n) % count] if n < few else turn % table.reached[0]
-        if row < len(table.scores):
-            _review_row(table, row, noise, ratios)
+def _adapt(table: Diagonal, entries: Entries, count: int, error: float, variance: float) -> None:
+    for family in entries.families[:count]:
+        slope, doubt = table.slopes[family], table.doubts[family]
+        if slope:
+            gain = doubt * slope / (variance + doubt * slope * slope)
+            scale = table.scales[family] * math.exp(min(max(gain * error, -0.5), 0.5))
+            table.scales[family], table.slopes[family] = min(max(scale, _NARROWEST), _WIDEST), 0.0
+            table.doubts[family] = doubt * (1.0 - gain * slope) + _DRIFT * (table.doubt - doubt)
 
 
-@jit(fastmath={"reassoc", "nsz", "nnan", "contract"})
-def _review_row(table: Diagonal, row: int, noise: float, ratios: Floats) -> None:
-    prior, squares, freedom = table.priors.precision(row, table.families[row]), 0.0, 0.0
-    precisions, scores = table.precisions[row], table.scores[row]
-    for k in range(len(scores)):
-        variance = 1.0 / (prior + precisions[k])
-        squares += (variance * scores[k]) ** 2 / (ratios[k] if len(ratios) else 1.0)
-        freedom += variance * precisions[k]
-    table.priors.record(row, table.families[row], squares / noise, freedom)
-
-
-def diagonal(rows: int, columns: int, families: int, constants: FeatureConstants) -> Diagonal:
+def diagonal(rows: int, columns: int, families: int, doubt: float) -> Diagonal:
     return Diagonal(
         precisions=np.zeros((rows, columns)),
         scores=np.zeros((rows, columns)),
-        families=np.zeros(rows, np.int64),
         reached=np.zeros(1, np.int64),
         size=np.zeros(2),
-        priors=priors(rows, families, 1, constants),
+        guess=np.ones(1),
+        scales=np.ones(families),
+        doubts=np.full(families, doubt),
+        doubt=doubt,
+        slopes=np.zeros(families),
         means=np.zeros(columns),
         variances=np.zeros(columns),
     )

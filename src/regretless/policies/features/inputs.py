@@ -7,7 +7,9 @@ A row is read in two forms:
 - A dense vector has a *place* for each number and each common indicator, in the order in which
   they came, and then the numbers' curves. Indicators are centred there.
 
-With `sparse`, a zero counts as not being there. So a row costs what its other numbers cost.
+With `sparse`, a zero counts as not being there. So a row costs what its other numbers cost. The
+dense vector may then end in a *sketch*: a few signed sums of the numbers, which keep most of what
+correlated ones say, as in an embedding.
 """
 
 import math
@@ -47,6 +49,7 @@ class Inputs(NamedTuple):
     """The W columns are F presences, F numbers, and then the categories by their codes."""
 
     rows: State  # (1,) how many have been noted
+    numbers: State  # (1,) how many features have held one
     counts: State  # (W,) of the rows in which an indicator was on
     means: State  # (F,) over the rows that had the number
     variances: State  # (F,)
@@ -60,6 +63,7 @@ class Inputs(NamedTuple):
     categorical: Flags  # (F,) whether the row holds a category's code. The shell sets it.
     sparse: bool
     most_indicators: int  # with a place
+    buckets: int  # of the sketch
     entries: Entries
 
     def note(self, row: Floats) -> None:
@@ -73,14 +77,14 @@ class Inputs(NamedTuple):
 
     def width(self) -> int:
         """The length of the dense vector."""
-        return len(self.blank) + CURVES * len(self.needed)
+        return len(self.blank) + CURVES * len(self.needed) + self.buckets
 
     def is_number(self, place: int) -> bool:
         return len(self.means) <= self.placed[place] < 2 * len(self.means)
 
     def need(self, index: int) -> None:
         """The regression now uses this index of the dense vector, if that has it."""
-        if len(self.blank) <= index < self.width():
+        if len(self.blank) <= index < self.width() - self.buckets:
             self.needed[(index - len(self.blank)) // CURVES] = 1.0
 
 
@@ -116,6 +120,7 @@ def _note(inputs: Inputs, row: Floats) -> None:
 
 @jit(inline=True)
 def _note_number(inputs: Inputs, j: int, value: float) -> None:
+    inputs.numbers[0] += inputs.counts[j] == 1.0
     gain, error = 1.0 / inputs.counts[j], value - inputs.means[j]
     if inputs.counts[j] > _ENOUGH and abs(error) * inputs.scales[j] > _OUTLIER:
         error = math.copysign(_OUTLIER / inputs.scales[j], error)
@@ -162,6 +167,8 @@ def _read(inputs: Inputs, row: Floats, all_curves: bool, out: Floats) -> None:
             entries.add(count + j, NUMBERS, value)
             if inputs.places[count + j]:
                 out[inputs.places[count + j] - 1] = value
+    if inputs.buckets:
+        _sketch(entries, out[inputs.width() - inputs.buckets : inputs.width()])
     curved = out[len(inputs.blank) :]
     for j in range(len(inputs.needed)):
         if inputs.needed[j] or (all_curves and inputs.curves.varied[j]):
@@ -171,13 +178,23 @@ def _read(inputs: Inputs, row: Floats, all_curves: bool, out: Floats) -> None:
                 inputs.curves.write(j, row[j], curved)
 
 
+@jit
+def _sketch(entries: Entries, out: Floats) -> None:
+    """Add each number to one bucket, with a sign that is as good as random."""
+    fill(out, 0.0)
+    for n in range(entries.sizes[0], entries.sizes[1]):
+        column = entries.columns[n]
+        sign = 1.0 if (column * column % 65521 * 40503) & 0x8000 else -1.0
+        out[column % len(out)] += sign * entries.values[n]
+
+
 def entries(most: int) -> Entries:
     columns, families = np.zeros((2, most), np.int64)
     return Entries(np.zeros(2, np.int64), columns, families, np.zeros(most))
 
 
 def inputs(
-    categorical: Flags, categories: int, sparse: bool, numbers: int, indicators: int
+    categorical: Flags, categories: int, sparse: bool, numbers: int, indicators: int, buckets: int
 ) -> Inputs:
     """With room for this many `categories`, and places for so many `numbers` and `indicators`."""
     count = len(categorical)
@@ -186,6 +203,7 @@ def inputs(
     curved = count if count <= _MOST_CURVED else 0
     return Inputs(
         rows=np.zeros(1),
+        numbers=np.zeros(1),
         counts=np.zeros(width),
         **{name: np.zeros(count) for name in ("means", "variances", "scales")},
         places=np.zeros(width, np.int64),
@@ -197,5 +215,6 @@ def inputs(
         categorical=categorical,
         sparse=sparse,
         most_indicators=indicators,
+        buckets=buckets,
         entries=entries(2 * count),
     )

@@ -37,7 +37,7 @@ class Posterior(NamedTuple):
     own_covariances: State  # (K, B, B)
     own_priors: State  # (K, B) the prior precisions that they now hold
     couplings: State  # (K, H, B)
-    evidence: State  # (K, B, 2) what each choice has added to `own.priors`
+    evidence: State  # (K, B, 2) what each choice has added to `own.squares` and `own.freedoms`
     weights: State  # (S,)
     covariance: State  # (S, S)
     priors: State  # (S,) the prior precisions that it now holds
@@ -52,6 +52,10 @@ class Posterior(NamedTuple):
     def learn(self, i: int, error: float, total: float, ratio: float) -> None:
         """A Kalman step at the terms last read. `total` is the variance of the `error`."""
         _learn(self, i, error, total, ratio)
+
+    def level(self, i: int) -> float:
+        """The mean where every input is 0."""
+        return float(self.weights[0] + (_own_weight(self, i, 0) if self.counts[i] else 0.0))
 
     def review(self, i: int, noise: float, ratio: float) -> None:
         """Take a choice's evidence again, and bring its most outdated prior up to date."""
@@ -89,8 +93,8 @@ class Posterior(NamedTuple):
         for i in range(len(self.counts)):
             for j in range(self.own.count[0]):
                 self.evidence[i, j, 0] = self.evidence[i, j, 1] = 0.0
-        self.own.priors.clear()
-        self.shared.priors.clear()
+        self.own.clear()
+        self.shared.clear()
 
     def start(self) -> None:
         """Give the weights their priors."""
@@ -248,9 +252,8 @@ def _review_own(model: Posterior, i: int, noise: float, ratio: float) -> None:
         if j == 0:  # shared weights may explain a choice's level, and seldom its slopes
             variance += _quadratic(model.covariance, reduced[: _coupled(model)]) / ratio
         freedom = max(1.0 - held[j] * variance, 0.0)
-        squares = own.priors.squares[j] + square - evidence[j, 0]
-        freedoms = own.priors.freedoms[j] + freedom - evidence[j, 1]
-        own.priors.record(j, own.families[j], squares, freedoms)
+        own.squares[j] = max(own.squares[j] - evidence[j, 0], 0.0) + square
+        own.freedoms[j] = max(own.freedoms[j] - evidence[j, 1], 0.0) + freedom
         evidence[j, 0], evidence[j, 1] = square, freedom
     j = _most_outdated(own.precisions[:count], held, lower, 0)
     if j >= 0:
@@ -267,8 +270,8 @@ def _review_own(model: Posterior, i: int, noise: float, ratio: float) -> None:
 def _review_shared(model: Posterior, noise: float) -> None:
     shared, lower, count = model.shared, model.covariance, model.shared.count[0]
     for j in range(1, count):
-        freedom = 1.0 - model.priors[j] * lower[j, j]
-        shared.priors.record(j, shared.families[j], model.weights[j] ** 2 / noise, freedom)
+        shared.squares[j] = min(model.weights[j] ** 2 / noise, 1e6)
+        shared.freedoms[j] = max(1.0 - model.priors[j] * lower[j, j], 0.0)
     j = _most_outdated(shared.precisions[:count], model.priors, lower, 1)
     if j >= 0:
         _column(lower, j, model.gains[:count])

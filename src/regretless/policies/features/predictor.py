@@ -11,9 +11,10 @@ import numpy as np
 
 from regretless.base.arrays import State
 from regretless.base.jit import jit, kernel
-from regretless.base.numerics import fill
+from regretless.base.numerics import fill, total
 from regretless.policies.features.constants import FeatureConstants
 from regretless.policies.features.regression import Regression
+from regretless.policies.features.swings import Swings, swings
 from regretless.policies.models.changes import ChangeTest, change_test
 from regretless.policies.models.constants import SamplingConstants
 
@@ -33,7 +34,9 @@ class Predictor(NamedTuple):
     noises: State  # (K,) of each fixed choice
     noise_counts: State  # (K + 1,) the losses behind each of those, and behind the usual noise
     changes: ChangeTest  # of each choice's errors
-    cusum: State  # (1,) the evidence, in nats, that all losses are above their forecasts
+    swings: Swings
+    usual_score: State  # (1,) a running mean of the regression's forecasts, before the link
+    cusum: State  # (1,) the evidence, in nats, that they have stopped saying anything
     runs: State  # (3,) a discounted sum of the errors, and the sums of its squares and of theirs
     constants: FeatureConstants
 
@@ -47,8 +50,7 @@ class Predictor(NamedTuple):
         It is taken to be as much as has been learnt. A choice is on offer in this share of rounds.
         """
         posterior, information = self.regression.posterior, self.regression.information[0]
-        freedoms = posterior.own.priors.family_freedoms
-        weights = 1.0 + (freedoms[1] + freedoms[2]) / max(posterior.known[0], 1.0)
+        weights = 1.0 + total(posterior.own.freedoms[1 : posterior.own.count[0]]) / max(posterior.known[0], 1.0)
         return share * information / weights, information
 
     def score(self, i: int, own_horizon: float, horizon: float) -> tuple[float, float, float]:
@@ -58,7 +60,9 @@ class Predictor(NamedTuple):
         due = ratio * own * math.log(1.0 + own * own_horizon)
         due += shared * math.log(1.0 + shared * horizon)
         optimism = self.constants.linear_optimism if self.linear[0] else self.constants.optimism
-        return mean, optimism**2 * noise * due, noise * (ratio * own + shared)
+        if not self.regression.fixed:
+            optimism *= self.constants.candidate_optimism
+        return mean + self.swings.level[0], optimism**2 * noise * due, noise * (ratio * own + shared)
 
     def direction(self) -> float:
         """1 if the loss rises with a score, and otherwise -1."""
@@ -79,7 +83,8 @@ class Predictor(NamedTuple):
     def learn(
         self, i: int, loss: float, transient: float, more_noise: float, weight: float
     ) -> tuple[float, float]:
-        """Learn at the inputs last read. Returns the loss that was expected, and then is.
+        """Learn at the inputs last read. Returns the features' effect as it was forecast, and
+        the error that is left afterwards.
 
         The change tests take `transient` off the error, and count it with this `weight`.
         `more_noise` is in units of the choice's noise.
@@ -126,6 +131,7 @@ def _choose_link(model: Predictor, loss: float, winsorised: bool) -> None:
 def _clear(model: Predictor) -> None:
     model.regression.clear()
     model.start()
+    model.swings.clear()
     model.cusum[0] = 0.0
     fill(model.noise_counts, 0.0)
 
@@ -140,14 +146,20 @@ def _learn(
     if not regression.posterior.counts[i]:
         model.changes.restart(i)
     mean, own, shared = regression.predict(i)
-    ratio = regression.ratios[i]
+    ratio, shift = regression.ratios[i], model.usual_score[0] - mean
+    model.usual_score[0] -= shift * max(1.0 - _RUN, 1.0 / (1.0 + regression.information[1]))
+    shift *= model.constants.overshoot
+    effect = mean - regression.posterior.level(i) if regression.fixed else 0.0
+    mean += model.swings.level[0]
     variance = ratio * own + shared + regression.common_variance()
     if model.linear[0]:
         expected, error, information = mean, loss - mean, 1.0 / (1.0 + more_noise)
-        total = variance + ratio * (1.0 + more_noise)
-        z = (error - transient) / math.sqrt(regression.noise[0] * (variance + ratio) + 1e-300)
-        z = min(max(z, -3.0), 3.0) if regression.noise[0] else 0.0
-        surprise, evidence = z, 0.5 * z - 0.125  # for a rise of half a standard deviation
+        spread = variance + ratio * (1.0 + more_noise)
+        deviation = math.sqrt(regression.noise[0] * (variance + ratio) + 1e-200)
+        z = (error - transient) / deviation
+        z = min(max(z, -6.0), 6.0) if regression.noise[0] else 0.0
+        shift /= deviation
+        surprise, evidence = z, shift * (z - 0.5 * shift)
     else:
         # Match the moments of the posterior, given that a mean chance is about σ(κ x the mean).
         gap = model.outcomes[1] - model.outcomes[0] if model.outcome_counts[1] else 0.0
@@ -155,18 +167,18 @@ def _learn(
         kappa = 1.0 / math.sqrt(1.0 + math.pi / 8 * variance)
         chance = min(max(_sigmoid(kappa * mean), 1e-5), 1.0 - 1e-5)
         information, expected = chance * (1.0 - chance), model.outcomes[0] + gap * chance
-        total, error = 1.0 / (kappa * kappa * information), (label - chance) / (kappa * information)
-        if gap < 0.0:
-            label, chance = 1.0 - label, 1.0 - chance
-        surprise = label - chance
+        spread, error = 1.0 / (kappa * kappa * information), (label - chance) / (kappa * information)
+        surprise, effect = label - chance, gap * (chance - _sigmoid(kappa * (mean - effect)))
         z = surprise / math.sqrt(information + 0.01)
-        evidence = label - math.log(1.0 + (math.e - 1.0) * chance)  # for a rise of one logit
-    regression.learn(i, error, total, information)
+        other = min(max(_sigmoid(kappa * (mean + shift)), 1e-5), 1.0 - 1e-5)
+        evidence = math.log(other / chance if label > 0.5 else (1.0 - other) / (1.0 - chance))
+    regression.learn(i, error, spread, information)
     if model.linear[0] and regression.information[1] > 1.0:
         _follow_noise(model, i, error, ratio / (variance + ratio))
     if weight and model.is_ready():
-        _test_for_changes(model, i, weight * z, weight * surprise, weight * evidence)
-    return expected, expected + (loss - expected) * variance / total
+        model.swings.follow(error - transient, 1.0 / spread, regression.noise[0] / weight)
+        _test_for_changes(model, i, weight * z, weight * surprise, weight * min(evidence, 1.5))
+    return effect, (loss - expected) * (1.0 - variance / spread)
 
 
 @jit(inline=True)
@@ -209,6 +221,8 @@ def predictor(regression: Regression, sampling: SamplingConstants) -> Predictor:
         noises=np.zeros(with_noise),
         noise_counts=np.zeros(1 + with_noise),
         changes=change_test(choices, sampling),
+        swings=swings(regression.constants.handicap),
+        usual_score=np.zeros(1),
         cusum=np.zeros(1),
         runs=np.array([0.0, 1.0, 1.0]),
         constants=regression.constants,

@@ -35,7 +35,7 @@ _MATCH, FIRST_INPUT = 1, 2
 _MOST_FULL, _MOST_COVARIANCES = 512, 1 << 20  # features, and choices times their square
 _MOST_CROSSED, _MOST_CELLS = 1024, 1 << 21  # q's numbers, and weights of x times q
 _MOST_TESTS = 1 << 17  # for all choices together
-_INDICATORS, _PAIRED, _PERSONAL, _SELECTED = 32, 64, 32, 24
+_INDICATORS, _PAIRED, _PERSONAL, _SELECTED, _BUCKETS = 32, 64, 32, 24, 128
 
 
 @kernel
@@ -112,10 +112,14 @@ class Regression(NamedTuple):
 
     def start(self, factor: float, level: float, intercept: float) -> None:
         """Set the priors from the constants times `factor`, and from these two variances."""
-        posterior, self.factor[0] = self.posterior, factor
-        posterior.own.priors.guesses[INTERCEPT] = level
-        posterior.shared.priors.guesses[INTERCEPT] = intercept
-        _set_guesses(self)
+        posterior, constants, self.factor[0] = self.posterior, self.constants, factor
+        posterior.own.guesses[INTERCEPT], posterior.shared.guesses[INTERCEPT] = level, intercept
+        for terms in (posterior.own, posterior.shared):
+            terms.guesses[SELECTED] = factor * constants.selected
+        self.common.guess[0] = factor * constants.common
+        self.described.guess[0] = factor * constants.shared
+        self.crossed.guess[0] = factor * (constants.sparse if self.fixed else constants.crossed)
+        self.personal.guess[0] = factor * constants.crossed
         posterior.start()
 
 
@@ -167,12 +171,14 @@ def _learn(model: Regression, i: int, error: float, total: float, information: f
     model.information[0] += information
     model.information[1] += 1.0
     posterior.learn(i, error, total, ratio)
+    if not model.fixed:
+        posterior.own_covariances[i, 0, 0] += model.constants.drift * model.factor[0]
     if len(model.inputs) > FIRST_INPUT:
         _learn_tables(model, i, error, total)
+        _guess_plain(model)
         _join_inputs(model)
         if noise and len(model.screening.scores):
             _screen(model, i, error, total)
-        _set_guesses(model)
     if noise:
         model.posterior.review(i, noise, ratio)
         if model.fixed:  # one that is seldom chosen must not keep an outdated prior
@@ -186,27 +192,17 @@ def _learn(model: Regression, i: int, error: float, total: float, information: f
 
 @jit
 def _learn_tables(model: Regression, i: int, error: float, total: float) -> None:
-    x, q, one, none = (
-        model.context.entries,
-        model.features.entries,
-        model.inputs[:1],
-        model.ratios[:0],
-    )
+    x, q, one = model.context.entries, model.features.entries, model.inputs[:1]
     noise = model.noise[0] or math.inf  # until there is a noise, weights are no evidence
-    model.common.learn(x, x.sizes[1], 0, one, error, total)
-    model.common.review(x, x.sizes[1], noise, none)
+    model.common.learn(x, x.sizes[1], 0, one, error, total, noise)
     if model.fixed:
         count = _not_full(model.context)
-        model.crossed.learn(x, count, i, one, error, total / model.ratios[i])
-        model.crossed.review(x, count, noise, model.ratios)
+        model.crossed.learn(x, count, i, one, error, total / model.ratios[i], noise * model.ratios[i])
         return
     model.who.columns[0] = i
-    model.crossed.learn(x, x.sizes[1], 0, model.q_crossed[: model.features.used[0]], error, total)
-    model.crossed.review(x, x.sizes[1], noise, none)
-    model.described.learn(q, _not_full(model.features), 0, one, error, total)
-    model.described.review(q, _not_full(model.features), noise, none)
-    model.personal.learn(model.who, 1, 0, model.x_personal[: model.context.used[0]], error, total)
-    model.personal.review(model.who, 1, noise, none)
+    model.crossed.learn(x, x.sizes[1], 0, model.q_crossed[: model.features.used[0]], error, total, noise)
+    model.described.learn(q, _not_full(model.features), 0, one, error, total, noise)
+    model.personal.learn(model.who, 1, 0, model.x_personal[: model.context.used[0]], error, total, noise)
 
 
 @jit
@@ -220,6 +216,14 @@ def _join_inputs(model: Regression) -> None:
             model.posterior.add_shared(0, FIRST_INPUT + model.context.width() + place, PLAIN)
         elif side.is_number(place):
             model.posterior.add_own(0, FIRST_INPUT + place, PLAIN)
+    numbers = side.entries.sizes[1] - side.entries.sizes[0]
+    if side.sparse and not model.joined[0] and numbers > side.buckets:
+        model.joined[0] = 1
+        for index in range(side.width() - side.buckets, side.width()):
+            if model.fixed:
+                model.posterior.add_own(0, FIRST_INPUT + index, PLAIN)
+            else:
+                model.posterior.add_shared(0, FIRST_INPUT + model.context.width() + index, PLAIN)
 
 
 @jit
@@ -236,7 +240,7 @@ def _screen(model: Regression, i: int, error: float, total: float) -> None:
     terms = posterior.own if model.fixed else posterior.shared
     j = terms.find(left, right)
     if j < terms.count[0]:
-        terms.select(j)
+        terms.families[j] = SELECTED
     elif model.selected[0] < model.most_selected:
         model.selected[0] += 1.0
         tests.discount(constants.kept)
@@ -246,45 +250,19 @@ def _screen(model: Regression, i: int, error: float, total: float) -> None:
             posterior.add_own(left, right, SELECTED)
         else:
             posterior.add_shared(left, right, SELECTED)
-        for group in range(len(tests.scores)):
-            weights = posterior.own_weights[group] if model.fixed else posterior.weights
-            deviation = math.sqrt(model.noise[0] * model.ratios[group])
-            weights[j] = constants.head_start * deviation * tests.estimate(group, test, prior)
 
 
 @jit(inline=True)
-def _faded(model: Regression, guess: float, information: float, power: float) -> float:
-    """A guess counts for less as the data grow, or useless weights would never shrink to 0."""
-    guess *= model.factor[0]
-    return guess / (1.0 + guess * information / model.constants.fading) ** power  # type: ignore[no-any-return]
-
-
-@jit
-def _guess_table(model: Regression, table: Diagonal, variance: float, information: float) -> None:
-    size = max(table.size[0] / max(table.size[1], 1.0), 1.0)
-    table.priors.guesses[0] = _faded(
-        model, variance / size, information, model.constants.sparse_power
-    )
-
-
-@jit
-def _set_guesses(model: Regression) -> None:
-    """Share each part's variance among its terms."""
+def _guess_plain(model: Regression) -> None:
+    """The guess counts for less as the data grow, or useless weights would never shrink to 0."""
     constants, posterior, information = model.constants, model.posterior, model.information[0]
-    each = information / max(posterior.known[0], 1.0)
-    for terms in (posterior.own, posterior.shared):
-        terms.priors.guesses[SELECTED] = model.factor[0] * constants.selected
-    _guess_table(model, model.common, constants.shared, information)
+    terms, guess = posterior.shared, constants.shared
+    count = model.features.numbers[0] + model.features.used[1]
     if model.fixed:
-        guess = constants.slopes / max(model.context.used[0] - model.context.used[1], 1)
-        posterior.own.priors.guesses[PLAIN] = _faded(model, guess, each, constants.power)
-        _guess_table(model, model.crossed, constants.sparse, each)
-    else:
-        guess = constants.shared / max(model.features.used[0], 1)
-        posterior.shared.priors.guesses[PLAIN] = _faded(model, guess, information, constants.power)
-        _guess_table(model, model.crossed, constants.crossed, information)
-        _guess_table(model, model.described, constants.shared, information)
-        _guess_table(model, model.personal, constants.crossed, information)
+        terms, guess, count = posterior.own, constants.slopes, model.context.numbers[0]
+        information /= max(posterior.known[0], 1.0)
+    guess *= model.factor[0] / max(count, 1.0)
+    terms.guesses[PLAIN] = guess / (1.0 + guess * information / constants.fading) ** 2
 
 
 @jit
@@ -292,7 +270,6 @@ def _clear(model: Regression) -> None:
     fill(model.information, 0.0)
     for table in (model.common, model.crossed, model.described, model.personal):
         table.clear()
-    model.screening.discount(0.0)
     model.posterior.clear()
 
 
@@ -312,18 +289,21 @@ class Shape(NamedTuple):
 
 def for_fixed(choices: int, shape: Shape, constants: FeatureConstants) -> Regression:
     count, planned = len(shape.categorical), shape.planned
-    numbers = _PAIRED if shape.sparse else count
-    x = inputs(shape.categorical, shape.categories, shape.sparse, numbers, _INDICATORS)
+    numbers, buckets = count, 0
+    if shape.sparse:
+        numbers = _PAIRED
+        buckets = min(_BUCKETS, math.isqrt(_MOST_COVARIANCES // planned)) * (count > _BUCKETS)
+    x = inputs(shape.categorical, shape.categories, shape.sparse, numbers, _INDICATORS, buckets)
     spare_tests = _MOST_TESTS // planned - x.width()
     selected = min(_SELECTED, math.isqrt(_MOST_TESTS // planned)) if spare_tests > 0 else 0
     paired = min(len(x.blank), _PAIRED, math.isqrt(2 * max(spare_tests, 0)))
     width, families = FIRST_INPUT + x.width(), CATEGORIES + count
     return _regression(
         context=x,
-        features=inputs(np.zeros(0, np.bool_), 0, False, 0, 0),
-        posterior=posterior(choices, 1 + count * (not shape.sparse) + selected, 1, constants),
-        crossed=diagonal(len(x.counts), choices, families, constants),
-        personal=diagonal(0, 0, 1, constants),
+        features=inputs(np.zeros(0, np.bool_), 0, False, 0, 0, 0),
+        posterior=posterior(choices, 1 + (buckets if shape.sparse else count) + selected, 1, constants),
+        crossed=diagonal(len(x.counts), choices, families, constants.doubt),
+        personal=diagonal(0, 0, 1, constants.doubt),
         screening=screening(choices if selected else 0, width, FIRST_INPUT + np.arange(paired)),
         fixed=True,
         most_selected=selected,
@@ -340,10 +320,9 @@ def for_candidates(
     constants: FeatureConstants,
 ) -> Regression:
     """The flags say which features hold categories, and the rooms how many there may be."""
-    x = inputs(context, context_room, len(context) > _MOST_FULL, _MOST_CROSSED, _INDICATORS)
-    q = inputs(
-        described, described_room, len(described) > _MOST_FULL, _MOST_CROSSED, 2 * _INDICATORS
-    )
+    x = inputs(context, context_room, len(context) > _MOST_FULL, _MOST_CROSSED, _INDICATORS, 0)
+    sparse = len(described) > _MOST_FULL
+    q = inputs(described, described_room, sparse, _MOST_CROSSED, 2 * _INDICATORS, sparse * _BUCKETS)
     columns = min(len(q.blank), _MOST_CELLS // max(2 * len(context), 1))
     rows = min(len(x.counts), _MOST_CELLS // max(columns, 1))
     start, width = FIRST_INPUT + x.width(), FIRST_INPUT + x.width() + q.width()
@@ -352,9 +331,9 @@ def for_candidates(
     return _regression(
         context=x,
         features=q,
-        posterior=posterior(choices, 1, 1 + len(q.blank) * (not q.sparse) + selected, constants),
-        crossed=diagonal(rows, columns, CATEGORIES + len(context), constants),
-        personal=diagonal(choices, min(len(x.blank), _PERSONAL), 1, constants),
+        posterior=posterior(choices, 1, 1 + (q.buckets or len(q.blank)) + selected, constants),
+        crossed=diagonal(rows, columns, CATEGORIES + len(context), constants.doubt),
+        personal=diagonal(choices, min(len(x.blank), _PERSONAL), 1, constants.doubt),
         screening=screening(1, width, np.concatenate([FIRST_INPUT + paired[0], start + paired[1]])),
         fixed=False,
         most_selected=selected,
@@ -375,7 +354,7 @@ def _regression(
 ) -> Regression:
     """Call `start` before it is used."""
     common, described = (
-        diagonal(len(side.counts), 1, CATEGORIES + len(side.means), constants)
+        diagonal(len(side.counts), 1, CATEGORIES + len(side.means), constants.doubt)
         for side in (context, features)
     )
     values, who = np.zeros(FIRST_INPUT + context.width() + features.width()), entries(1)

@@ -1,4 +1,10 @@
-"""The terms that have a full covariance. Each is the product of two inputs, and input 0 is 1."""
+"""The terms that have a full covariance, and how much each of them matters.
+
+A term is the product of two inputs, and input 0 is 1. Its prior variance follows MacKay's (1992)
+evidence rule: the sum of its squared weights over that of their degrees of freedom, each of which
+is 1 - posterior variance / prior variance. That is shrunk to the same ratio for the term's family,
+and that to a guess. So the weights of useless terms are held near 0.
+"""
 
 from typing import NamedTuple
 
@@ -6,8 +12,8 @@ import numpy as np
 
 from regretless.base.arrays import Floats, State
 from regretless.base.jit import jit, kernel
+from regretless.base.numerics import fill
 from regretless.policies.features.constants import FeatureConstants
-from regretless.policies.features.priors import Priors, priors
 
 #: The families: the first term, those that are there from the start, and those that screening adds.
 INTERCEPT, PLAIN, SELECTED = range(3)
@@ -19,9 +25,15 @@ class Terms(NamedTuple):
     lefts: State  # (room,) int64: the index of a term's first input
     rights: State  # (room,) int64: and of its second
     families: State  # (room,) int64
-    precisions: State  # (room,) of their priors, as last worked out
-    priors: Priors
+    squares: State  # (room,) of a term's weights, in units of the noise
+    freedoms: State  # (room,)
+    guesses: State  # (3,) at each family's prior variance
+    precisions: State  # (room,) of the priors, as of the last `refresh`
+    guess_weight: float
+    family_weight: float
+    belief: float
     values: Floats  # (room,) as last read
+    sums: Floats  # (2, 3) of the squares and the freedoms, by family
 
     def read(self, inputs: Floats) -> None:
         for j in range(self.count[0]):
@@ -29,32 +41,39 @@ class Terms(NamedTuple):
 
     def find(self, left: int, right: int) -> int:
         """The number of this term. If it is not there, that is the number that it would get."""
-        for j in range(self.count[0]):
-            if self.lefts[j] == left and self.rights[j] == right:
-                return j
-        return self.count[0]  # type: ignore[no-any-return]
+        j = 0
+        while j < self.count[0] and (self.lefts[j] != left or self.rights[j] != right):
+            j += 1
+        return j
 
     def append(self, left: int, right: int, family: int) -> None:
         j = self.count[0]
         self.lefts[j], self.rights[j], self.families[j] = left, right, family
-        self.precisions[j] = self.priors.precision(j, family)
         self.count[0] += 1
-
-    def select(self, j: int) -> None:
-        """Move a term, with its evidence, to the family of those that screening has found."""
-        squares, freedom = self.priors.squares[j], self.priors.freedoms[j]
-        self.priors.record(j, self.families[j], 0.0, 0.0)
-        self.families[j] = SELECTED
-        self.priors.record(j, SELECTED, squares, freedom)
+        self.refresh()
 
     def refresh(self) -> None:
+        """Work out the priors from the evidence."""
         _refresh(self)
+
+    def clear(self) -> None:
+        fill(self.squares, 0.0)
+        fill(self.freedoms, 0.0)
 
 
 @jit
 def _refresh(terms: Terms) -> None:
+    sums, weight = terms.sums, terms.family_weight
+    for family in range(3):
+        sums[0, family] = terms.guess_weight * terms.guesses[family]
+        sums[1, family] = terms.guess_weight
     for j in range(terms.count[0]):
-        terms.precisions[j] = terms.priors.precision(j, terms.families[j])
+        sums[0, terms.families[j]] += terms.belief * terms.squares[j]
+        sums[1, terms.families[j]] += terms.freedoms[j]
+    for j in range(terms.count[0]):
+        usual = sums[0, terms.families[j]] / sums[1, terms.families[j]]
+        squares = terms.belief * terms.squares[j] + weight * usual + 1e-12
+        terms.precisions[j] = (terms.freedoms[j] + weight) / squares
 
 
 def terms(room: int, constants: FeatureConstants) -> Terms:
@@ -62,7 +81,11 @@ def terms(room: int, constants: FeatureConstants) -> Terms:
     return Terms(
         count=np.ones(1, np.int64),
         **{name: np.zeros(room, np.int64) for name in ("lefts", "rights", "families")},
-        precisions=np.ones(room),
-        priors=priors(room, 3, 3, constants),
+        **{name: np.zeros(room) for name in ("squares", "freedoms", "precisions")},
+        guesses=np.ones(3),
+        guess_weight=constants.guess_weight,
+        family_weight=constants.family_weight,
+        belief=constants.belief,
         values=np.ones(room),
+        sums=np.zeros((2, 3)),
     )
