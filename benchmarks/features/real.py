@@ -50,7 +50,12 @@ def _films(size, rng):
     tens = tens.filter(pl.col("index").list.len() == 10).sort(pl.col("index").list.max())
     rows = rng.permuted(np.array(tens["index"].to_list()), axis=1)
     offers = np.searchsorted(films["film"], ratings["film"].to_numpy()[rows])
-    stars, genres, tastes, contexts = ratings["rating"].to_numpy()[rows], catalogue.to_numpy(), {}, []
+    stars, genres, tastes, contexts = (
+        ratings["rating"].to_numpy()[rows],
+        catalogue.to_numpy(),
+        {},
+        [],
+    )
     for user, offer, given in zip(tens["user"], offers, stars, strict=True):
         sums = tastes.setdefault(user, np.outer([3.5, 1.0], np.ones(len(kinds))))
         contexts.append(sums[0] / sums[1])

@@ -24,7 +24,7 @@ _NARROWEST, _WIDEST = 1e-5, 1e3  # a prior, over its guess
 
 
 @kernel
-class Diagonal(NamedTuple):
+class DiagonalTable(NamedTuple):
     """Methods take the first `count` entries as their rows, and ignore any past the table's end."""
 
     precisions: State  # (rows, columns) what the data add to the prior's
@@ -78,12 +78,12 @@ class Diagonal(NamedTuple):
 
 
 @jit(inline=True)
-def _guessed_precision(table: Diagonal) -> float:
+def _guessed_precision(table: DiagonalTable) -> float:
     return float(max(table.size[0] / max(table.size[1], 1.0), 1.0) / table.guess[0])
 
 
 @jit(fastmath={"contract"})
-def _project(table: Diagonal, entries: Entries, count: int, first: int, last: int) -> None:
+def _project(table: DiagonalTable, entries: Entries, count: int, first: int, last: int) -> None:
     means, variances = table.means[first:last], table.variances[first:last]
     fill(means, 0.0)
     fill(variances, 0.0)
@@ -110,7 +110,7 @@ def _combine(means: Floats, variances: Floats, inputs: Floats) -> tuple[float, f
 
 @jit(fastmath=_ANY_ORDER)
 def _learn(
-    table: Diagonal,
+    table: DiagonalTable,
     entries: Entries,
     count: int,
     first: int,
@@ -139,7 +139,9 @@ def _learn(
 
 
 @jit
-def _adapt(table: Diagonal, entries: Entries, count: int, error: float, variance: float) -> None:
+def _adapt(
+    table: DiagonalTable, entries: Entries, count: int, error: float, variance: float
+) -> None:
     for family in entries.families[:count]:
         slope, doubt = table.slopes[family], table.doubts[family]
         if slope:
@@ -149,8 +151,8 @@ def _adapt(table: Diagonal, entries: Entries, count: int, error: float, variance
             table.doubts[family] = doubt * (1.0 - gain * slope) + _DRIFT * (table.doubt - doubt)
 
 
-def diagonal(rows: int, columns: int, families: int, doubt: float) -> Diagonal:
-    return Diagonal(
+def diagonal(rows: int, columns: int, families: int, doubt: float) -> DiagonalTable:
+    return DiagonalTable(
         precisions=np.zeros((rows, columns)),
         scores=np.zeros((rows, columns)),
         reached=np.zeros(1, np.int64),

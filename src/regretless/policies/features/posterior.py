@@ -26,7 +26,7 @@ _MOST_COUPLED = 64
 
 
 @kernel
-class Posterior(NamedTuple):
+class JointPosterior(NamedTuple):
     """There are K choices, and room for B own terms and S shared ones."""
 
     own: Terms
@@ -148,12 +148,12 @@ def _start_weight(lower: Floats, priors: Floats, j: int, precision: float) -> No
 
 
 @jit(inline=True)
-def _coupled(model: Posterior) -> int:
+def _coupled(model: JointPosterior) -> int:
     return min(model.shared.count[0], model.couplings.shape[1])  # type: ignore[no-any-return]
 
 
 @jit(inline=True)
-def _reduce(model: Posterior, i: int) -> None:
+def _reduce(model: JointPosterior, i: int) -> None:
     own, couplings = model.own.values[: model.own.count[0]], model.couplings[i]
     copy(model.shared.values[: model.shared.count[0]], model.reduced)
     if len(own) == 1:
@@ -165,7 +165,7 @@ def _reduce(model: Posterior, i: int) -> None:
 
 
 @jit
-def _predict(model: Posterior, i: int) -> tuple[float, float, float]:
+def _predict(model: JointPosterior, i: int) -> tuple[float, float, float]:
     own, shared = model.own.values[: model.own.count[0]], model.shared.values
     mean = variance = 0.0
     if model.counts[i]:
@@ -180,7 +180,7 @@ def _predict(model: Posterior, i: int) -> tuple[float, float, float]:
 
 
 @jit
-def _learn(model: Posterior, i: int, error: float, total: float, ratio: float) -> None:
+def _learn(model: JointPosterior, i: int, error: float, total: float, ratio: float) -> None:
     own = model.own.values[: model.own.count[0]]
     if not model.counts[i]:
         model.known[0] += 1.0
@@ -197,7 +197,7 @@ def _learn(model: Posterior, i: int, error: float, total: float, ratio: float) -
 
 
 @jit
-def _step(model: Posterior, i: int, error: float, total: float, ratio: float) -> None:
+def _step(model: JointPosterior, i: int, error: float, total: float, ratio: float) -> None:
     """Condition on one observation, whose `reduced`, `gains` and `own_gains` are in place."""
     gains, own_gains = model.gains[: model.shared.count[0]], model.own_gains[: model.own.count[0]]
     rest, coupled = total - dot(gains, model.reduced), model.reduced[: _coupled(model)]
@@ -232,7 +232,7 @@ def _revise(wanted: Floats, held: Floats, j: int, variance: float) -> float:
 
 
 @jit(inline=True)
-def _own_weight(model: Posterior, i: int, j: int) -> float:
+def _own_weight(model: JointPosterior, i: int, j: int) -> float:
     """Its mean. This also makes `reduced` that of an observation of this weight alone."""
     coupled = model.reduced[: _coupled(model)]
     for h in range(len(coupled)):
@@ -244,7 +244,7 @@ def _own_weight(model: Posterior, i: int, j: int) -> float:
 
 
 @jit
-def _review_own(model: Posterior, i: int, noise: float, ratio: float) -> None:
+def _review_own(model: JointPosterior, i: int, noise: float, ratio: float) -> None:
     own, lower, held = model.own, model.own_covariances[i], model.own_priors[i]
     count, evidence, reduced = own.count[0], model.evidence[i], model.reduced
     for j in range(count):
@@ -267,7 +267,7 @@ def _review_own(model: Posterior, i: int, noise: float, ratio: float) -> None:
 
 
 @jit
-def _review_shared(model: Posterior, noise: float) -> None:
+def _review_shared(model: JointPosterior, noise: float) -> None:
     shared, lower, count = model.shared, model.covariance, model.shared.count[0]
     for j in range(1, count):
         shared.squares[j] = min(model.weights[j] ** 2 / noise, 1e6)
@@ -279,9 +279,9 @@ def _review_shared(model: Posterior, noise: float) -> None:
         _move(model.weights, lower, model.gains[:count], -model.weights[j], total)
 
 
-def posterior(choices: int, own: int, shared: int, constants: FeatureConstants) -> Posterior:
+def posterior(choices: int, own: int, shared: int, constants: FeatureConstants) -> JointPosterior:
     """With room for this many terms of each kind."""
-    return Posterior(
+    return JointPosterior(
         own=terms(own, constants),
         shared=terms(shared, constants),
         counts=np.zeros(choices),

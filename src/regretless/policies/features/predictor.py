@@ -50,7 +50,9 @@ class Predictor(NamedTuple):
         It is taken to be as much as has been learnt. A choice is on offer in this share of rounds.
         """
         posterior, information = self.regression.posterior, self.regression.information[0]
-        weights = 1.0 + total(posterior.own.freedoms[1 : posterior.own.count[0]]) / max(posterior.known[0], 1.0)
+        weights = 1.0 + total(posterior.own.freedoms[1 : posterior.own.count[0]]) / max(
+            posterior.known[0], 1.0
+        )
         return share * information / weights, information
 
     def score(self, i: int, own_horizon: float, horizon: float) -> tuple[float, float, float]:
@@ -62,7 +64,11 @@ class Predictor(NamedTuple):
         optimism = self.constants.linear_optimism if self.linear[0] else self.constants.optimism
         if not self.regression.fixed:
             optimism *= self.constants.candidate_optimism
-        return mean + self.swings.level[0], optimism**2 * noise * due, noise * (ratio * own + shared)
+        return (
+            mean + self.swings.level[0],
+            optimism**2 * noise * due,
+            noise * (ratio * own + shared),
+        )
 
     def direction(self) -> float:
         """1 if the loss rises with a score, and otherwise -1."""
@@ -167,7 +173,10 @@ def _learn(
         kappa = 1.0 / math.sqrt(1.0 + math.pi / 8 * variance)
         chance = min(max(_sigmoid(kappa * mean), 1e-5), 1.0 - 1e-5)
         information, expected = chance * (1.0 - chance), model.outcomes[0] + gap * chance
-        spread, error = 1.0 / (kappa * kappa * information), (label - chance) / (kappa * information)
+        spread, error = (
+            1.0 / (kappa * kappa * information),
+            (label - chance) / (kappa * information),
+        )
         surprise, effect = label - chance, gap * (chance - _sigmoid(kappa * (mean - effect)))
         z = surprise / math.sqrt(information + 0.01)
         other = min(max(_sigmoid(kappa * (mean + shift)), 1e-5), 1.0 - 1e-5)

@@ -9,9 +9,9 @@
 | `described`    |                                      | the rest of q                    |
 | `personal`     |                                      | x's first inputs, for each id    |
 
-Full weights have a joint `Posterior`, and the others are `Diagonal`. Selected terms are the curves
-and products that `Screening` has found. Weights are in the losses' units, or in logits, and
-variances are in units of the noise.
+Full weights have a `JointPosterior`, and the others are each a `DiagonalTable`. Selected terms are
+the curves and products that `Screening` has found. Weights are in the losses' units, or in logits,
+and variances are in units of the noise.
 """
 
 import math
@@ -23,9 +23,9 @@ from regretless.base.arrays import Flags, Floats, State
 from regretless.base.jit import jit, kernel
 from regretless.base.numerics import fill
 from regretless.policies.features.constants import FeatureConstants
-from regretless.policies.features.diagonal import Diagonal, diagonal
+from regretless.policies.features.diagonal import DiagonalTable, diagonal
 from regretless.policies.features.inputs import CATEGORIES, Entries, Inputs, entries, inputs
-from regretless.policies.features.posterior import Posterior, posterior
+from regretless.policies.features.posterior import JointPosterior, posterior
 from regretless.policies.features.screening import Screening, screening
 from regretless.policies.features.terms import INTERCEPT, PLAIN, SELECTED
 
@@ -42,11 +42,11 @@ _INDICATORS, _PAIRED, _PERSONAL, _SELECTED, _BUCKETS = 32, 64, 32, 24, 128
 class Regression(NamedTuple):
     context: Inputs
     features: Inputs  # of the choices
-    posterior: Posterior
-    common: Diagonal
-    crossed: Diagonal
-    described: Diagonal
-    personal: Diagonal
+    posterior: JointPosterior
+    common: DiagonalTable
+    crossed: DiagonalTable
+    described: DiagonalTable
+    personal: DiagonalTable
     screening: Screening
     joined: State  # (1,) int64: how many places of x, or of q, have been offered a full weight
     selected: State  # (1,) how many terms screening has added
@@ -197,12 +197,18 @@ def _learn_tables(model: Regression, i: int, error: float, total: float) -> None
     model.common.learn(x, x.sizes[1], 0, one, error, total, noise)
     if model.fixed:
         count = _not_full(model.context)
-        model.crossed.learn(x, count, i, one, error, total / model.ratios[i], noise * model.ratios[i])
+        model.crossed.learn(
+            x, count, i, one, error, total / model.ratios[i], noise * model.ratios[i]
+        )
         return
     model.who.columns[0] = i
-    model.crossed.learn(x, x.sizes[1], 0, model.q_crossed[: model.features.used[0]], error, total, noise)
+    model.crossed.learn(
+        x, x.sizes[1], 0, model.q_crossed[: model.features.used[0]], error, total, noise
+    )
     model.described.learn(q, _not_full(model.features), 0, one, error, total, noise)
-    model.personal.learn(model.who, 1, 0, model.x_personal[: model.context.used[0]], error, total, noise)
+    model.personal.learn(
+        model.who, 1, 0, model.x_personal[: model.context.used[0]], error, total, noise
+    )
 
 
 @jit
@@ -301,7 +307,9 @@ def for_fixed(choices: int, shape: Shape, constants: FeatureConstants) -> Regres
     return _regression(
         context=x,
         features=inputs(np.zeros(0, np.bool_), 0, False, 0, 0, 0),
-        posterior=posterior(choices, 1 + (buckets if shape.sparse else count) + selected, 1, constants),
+        posterior=posterior(
+            choices, 1 + (buckets if shape.sparse else count) + selected, 1, constants
+        ),
         crossed=diagonal(len(x.counts), choices, families, constants.doubt),
         personal=diagonal(0, 0, 1, constants.doubt),
         screening=screening(choices if selected else 0, width, FIRST_INPUT + np.arange(paired)),
@@ -344,9 +352,9 @@ def for_candidates(
 def _regression(
     context: Inputs,
     features: Inputs,
-    posterior: Posterior,
-    crossed: Diagonal,
-    personal: Diagonal,
+    posterior: JointPosterior,
+    crossed: DiagonalTable,
+    personal: DiagonalTable,
     screening: Screening,
     fixed: bool,
     most_selected: int,
