@@ -35,7 +35,7 @@ _STRANGER = 0  # the model's choice for an id with no slot. Slot k is its choice
 class Offer(NamedTuple):
     """The shell writes the first three before `propose`, which writes the last two."""
 
-    count: Ints  # (1,) n
+    count: Ints  # type: ignore[assignment]  # (1,) n
     keys: Ints  # (room,)
     rows: Floats  # (room, Q) the features, encoded as a context's are
     probabilities: Floats  # (room,) of being chosen
@@ -79,7 +79,7 @@ class CandidatePolicy(NamedTuple):
         pass
 
     def ticket_size(self) -> int:
-        return len(self.leaders) * (1 + self.offer.rows.shape[1])  # type: ignore[no-any-return]
+        return len(self.leaders) * (1 + self.offer.rows.shape[1])
 
     def saved_as(self) -> str:
         return "candidates 1"

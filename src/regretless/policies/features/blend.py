@@ -20,7 +20,7 @@ from regretless.policies.models.exploration import floor_rate
 from regretless.policies.models.independent import Independent
 from regretless.policies.models.marginals import Marginals
 
-_FEWEST = 3.0  # losses of a choice, before its linear regression is used
+_FEWEST = 3.0  # losses of a choice, before its effects count as evidence
 _MEMORY = 1000.0  # of the plain model's squared error, in losses
 _EDGE = 2.0  # nats from an even blend, past which one model has all the weight
 
@@ -123,7 +123,8 @@ def _weigh(model: ContextualModel, g: float, e: float) -> None:
     sums[2] += (e * e - sums[2]) / min(sums[3], _MEMORY)
     if sums[2] > 0.0:
         gain = 2.0 * constants.tolerance * g * (e - constants.tolerance * g) / sums[2]
-        gain, least = gain - constants.charge / (sums[3] + 20.0), constants.proof - 2.0 * _EDGE
+        gain = max(gain, -constants.setback) - constants.charge / (sums[3] + 20.0)
+        least = constants.proof - 2.0 * _EDGE
         model.evidence[0] = min(max(model.evidence[0] + gain, least), constants.trust)
 
 
@@ -148,12 +149,14 @@ def _blend(model: ContextualModel, context: Floats, out: Marginals, boldness: fl
         score, optimism, variance = predictor.score(i, own_horizon, horizon)
         weight, answers = share, regression.posterior.counts[i]
         if predictor.linear[0]:
-            if answers < _FEWEST:
+            # Where actions differ in size, a choice may be far below the level that all share.
+            if answers < _FEWEST and extremes.reach_zero:
                 continue
             # A few like losses do not show that a better one is rare (Riou and Honda, 2020).
             best = extremes.believed(extremes.least[0])
-            rare = (extremes.believed(model.plain.levels.means[i]) - best) ** 2 / answers
-            rare *= model.boldness / (regression.noise[0] * regression.ratios[i])
+            gap = extremes.believed(model.plain.levels.means[i]) - best if answers else 0.0
+            rare = model.boldness * gap * gap / max(answers, 1.0)
+            rare /= regression.noise[0] * regression.ratios[i]
             optimism, variance = optimism * (1.0 + rare), variance * (1.0 + rare)
             kept = _fading(model, i)[0]
             # A choice is mostly left at the peak of a transient, and those decay sooner.

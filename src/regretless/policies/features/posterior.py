@@ -63,11 +63,11 @@ class JointPosterior(NamedTuple):
             _review_own(self, i, noise, ratio)
 
     def review_shared(self, noise: float) -> None:
-        if self.shared.count[0] > 1:
+        if self.shared.used[0] > 1:
             _review_shared(self, noise)
 
     def add_own(self, left: int, right: int, family: int) -> None:
-        j = self.own.count[0]
+        j = self.own.used[0]
         self.own.append(left, right, family)
         for i in range(len(self.counts)):
             if self.counts[i]:
@@ -76,7 +76,7 @@ class JointPosterior(NamedTuple):
                 )
 
     def add_shared(self, left: int, right: int, family: int) -> None:
-        j = self.shared.count[0]
+        j = self.shared.used[0]
         self.shared.append(left, right, family)
         _start_weight(self.covariance, self.priors, j, self.shared.precisions[j])
 
@@ -91,7 +91,7 @@ class JointPosterior(NamedTuple):
         fill(self.counts, 0.0)
         fill(self.weights, 0.0)
         for i in range(len(self.counts)):
-            for j in range(self.own.count[0]):
+            for j in range(self.own.used[0]):
                 self.evidence[i, j, 0] = self.evidence[i, j, 1] = 0.0
         self.own.clear()
         self.shared.clear()
@@ -100,7 +100,7 @@ class JointPosterior(NamedTuple):
         """Give the weights their priors."""
         self.own.refresh()
         self.shared.refresh()
-        for j in range(self.shared.count[0]):
+        for j in range(self.shared.used[0]):
             _start_weight(self.covariance, self.priors, j, self.shared.precisions[j])
 
 
@@ -149,13 +149,13 @@ def _start_weight(lower: Floats, priors: Floats, j: int, precision: float) -> No
 
 @jit(inline=True)
 def _coupled(model: JointPosterior) -> int:
-    return min(model.shared.count[0], model.couplings.shape[1])  # type: ignore[no-any-return]
+    return min(model.shared.used[0], model.couplings.shape[1])
 
 
 @jit(inline=True)
 def _reduce(model: JointPosterior, i: int) -> None:
-    own, couplings = model.own.values[: model.own.count[0]], model.couplings[i]
-    copy(model.shared.values[: model.shared.count[0]], model.reduced)
+    own, couplings = model.own.values[: model.own.used[0]], model.couplings[i]
+    copy(model.shared.values[: model.shared.used[0]], model.reduced)
     if len(own) == 1:
         for h in range(_coupled(model)):
             model.reduced[h] -= couplings[h, 0]
@@ -166,7 +166,7 @@ def _reduce(model: JointPosterior, i: int) -> None:
 
 @jit
 def _predict(model: JointPosterior, i: int) -> tuple[float, float, float]:
-    own, shared = model.own.values[: model.own.count[0]], model.shared.values
+    own, shared = model.own.values[: model.own.used[0]], model.shared.values
     mean = variance = 0.0
     if model.counts[i]:
         _reduce(model, i)
@@ -175,13 +175,13 @@ def _predict(model: JointPosterior, i: int) -> tuple[float, float, float]:
     else:
         for j in range(len(own)):
             variance += own[j] ** 2 / model.own.precisions[j]
-    shared = shared[: model.shared.count[0]]
+    shared = shared[: model.shared.used[0]]
     return mean + dot(shared, model.weights), variance, _quadratic(model.covariance, shared)
 
 
 @jit
 def _learn(model: JointPosterior, i: int, error: float, total: float, ratio: float) -> None:
-    own = model.own.values[: model.own.count[0]]
+    own = model.own.values[: model.own.used[0]]
     if not model.counts[i]:
         model.known[0] += 1.0
         fill(model.own_weights[i], 0.0)
@@ -192,14 +192,14 @@ def _learn(model: JointPosterior, i: int, error: float, total: float, ratio: flo
     model.counts[i] += 1.0
     _reduce(model, i)
     _multiply(model.own_covariances[i], own, model.own_gains)
-    _multiply(model.covariance, model.reduced[: model.shared.count[0]], model.gains)
+    _multiply(model.covariance, model.reduced[: model.shared.used[0]], model.gains)
     _step(model, i, error, total, ratio)
 
 
 @jit
 def _step(model: JointPosterior, i: int, error: float, total: float, ratio: float) -> None:
     """Condition on one observation, whose `reduced`, `gains` and `own_gains` are in place."""
-    gains, own_gains = model.gains[: model.shared.count[0]], model.own_gains[: model.own.count[0]]
+    gains, own_gains = model.gains[: model.shared.used[0]], model.own_gains[: model.own.used[0]]
     rest, coupled = total - dot(gains, model.reduced), model.reduced[: _coupled(model)]
     _move(model.weights, model.covariance, gains, error, total)
     own_error = error * rest / total + dot(coupled, model.weights)
@@ -228,7 +228,7 @@ def _revise(wanted: Floats, held: Floats, j: int, variance: float) -> float:
     """
     added = max(wanted[j] - held[j], -0.9 / variance)
     held[j] += added
-    return variance + 1.0 / added  # type: ignore[no-any-return]
+    return variance + 1.0 / added
 
 
 @jit(inline=True)
@@ -240,13 +240,13 @@ def _own_weight(model: JointPosterior, i: int, j: int) -> float:
     weight = model.own_weights[i, j]
     for h in range(len(coupled)):
         weight += coupled[h] * model.weights[h]
-    return weight  # type: ignore[no-any-return]
+    return weight
 
 
 @jit
 def _review_own(model: JointPosterior, i: int, noise: float, ratio: float) -> None:
     own, lower, held = model.own, model.own_covariances[i], model.own_priors[i]
-    count, evidence, reduced = own.count[0], model.evidence[i], model.reduced
+    count, evidence, reduced = own.used[0], model.evidence[i], model.reduced
     for j in range(count):
         square, variance = min(_own_weight(model, i, j) ** 2 / (noise * ratio), 1e6), lower[j, j]
         if j == 0:  # shared weights may explain a choice's level, and seldom its slopes
@@ -257,7 +257,7 @@ def _review_own(model: JointPosterior, i: int, noise: float, ratio: float) -> No
         evidence[j, 0], evidence[j, 1] = square, freedom
     j = _most_outdated(own.precisions[:count], held, lower, 0)
     if j >= 0:
-        reduced = reduced[: model.shared.count[0]]
+        reduced = reduced[: model.shared.used[0]]
         fill(reduced, 0.0)
         weight = _own_weight(model, i, j)
         _column(lower, j, model.own_gains[:count])
@@ -268,7 +268,7 @@ def _review_own(model: JointPosterior, i: int, noise: float, ratio: float) -> No
 
 @jit
 def _review_shared(model: JointPosterior, noise: float) -> None:
-    shared, lower, count = model.shared, model.covariance, model.shared.count[0]
+    shared, lower, count = model.shared, model.covariance, model.shared.used[0]
     for j in range(1, count):
         shared.squares[j] = min(model.weights[j] ** 2 / noise, 1e6)
         shared.freedoms[j] = max(1.0 - model.priors[j] * lower[j, j], 0.0)

@@ -50,7 +50,7 @@ class Predictor(NamedTuple):
         It is taken to be as much as has been learnt. A choice is on offer in this share of rounds.
         """
         posterior, information = self.regression.posterior, self.regression.information[0]
-        weights = 1.0 + total(posterior.own.freedoms[1 : posterior.own.count[0]]) / max(
+        weights = 1.0 + total(posterior.own.freedoms[1 : posterior.own.used[0]]) / max(
             posterior.known[0], 1.0
         )
         return share * information / weights, information
@@ -99,16 +99,12 @@ class Predictor(NamedTuple):
 
     def start(self) -> None:
         """Give the regression the priors for its link."""
-        constants, factor, level, intercept = (
-            self.constants,
-            1.0,
-            self.constants.offset,
-            _WIDE_LOGIT,
-        )
-        if self.linear[0]:  # fixed choices, such as roads, may differ by far more than their noise
-            factor, intercept = constants.linear, _WIDE
-            level = _WIDE if self.regression.fixed else factor * level
-        self.regression.start(factor, level, intercept)
+        constants, regression = self.constants, self.regression
+        if self.linear[0]:
+            level = constants.level if regression.fixed else constants.linear * constants.offset
+            regression.start(constants.linear, level, _WIDE)
+        else:
+            regression.start(1.0, constants.offset, _WIDE_LOGIT)
 
     def restart(self, i: int) -> None:
         self.regression.restart(i)

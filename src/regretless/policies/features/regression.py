@@ -92,7 +92,7 @@ class Regression(NamedTuple):
         return mean + more, own + more_own, shared + more_shared
 
     def common_variance(self) -> float:
-        return self.common.variances[0]  # type: ignore[no-any-return]
+        return self.common.variances[0]
 
     def learn(self, i: int, error: float, total: float, information: float) -> None:
         """From the last prediction's error, whose variance is `total`, in the usual noise."""
@@ -126,7 +126,7 @@ class Regression(NamedTuple):
 @jit(inline=True)
 def _not_full(side: Inputs) -> int:
     """How many of the entries have no full weight."""
-    return side.entries.sizes[1 if side.sparse else 0]  # type: ignore[no-any-return]
+    return side.entries.sizes[1 if side.sparse else 0]
 
 
 @jit
@@ -245,7 +245,7 @@ def _screen(model: Regression, i: int, error: float, total: float) -> None:
     left, right = tests.lefts[test], tests.rights[test]
     terms = posterior.own if model.fixed else posterior.shared
     j = terms.find(left, right)
-    if j < terms.count[0]:
+    if j < terms.used[0]:
         terms.families[j] = SELECTED
     elif model.selected[0] < model.most_selected:
         model.selected[0] += 1.0

@@ -39,7 +39,7 @@ class Screening(NamedTuple):
 
     def estimate(self, group: int, test: int, prior: float) -> float:
         """The weight that the test's term would have had."""
-        return self.scores[group, test] / (self.informations[group, test] + 1.0 / prior)  # type: ignore[no-any-return]
+        return self.scores[group, test] / (self.informations[group, test] + 1.0 / prior)
 
     def discount(self, factor: float) -> None:
         for group in range(len(self.scores)):
@@ -95,7 +95,7 @@ def _examine(tests: Screening, prior: float, margin: float) -> int:
             excess -= math.log(1.0 + prior * tests.informations[group, test])
         if excess > 0.0:
             tests.passed[test] = True
-            return test  # type: ignore[no-any-return]
+            return test
     return -1
 
 

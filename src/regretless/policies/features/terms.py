@@ -21,7 +21,7 @@ INTERCEPT, PLAIN, SELECTED = range(3)
 
 @kernel
 class Terms(NamedTuple):
-    count: State  # (1,) int64: how many there are
+    used: State  # (1,) int64: how many there are
     lefts: State  # (room,) int64: the index of a term's first input
     rights: State  # (room,) int64: and of its second
     families: State  # (room,) int64
@@ -36,20 +36,20 @@ class Terms(NamedTuple):
     sums: Floats  # (2, 3) of the squares and the freedoms, by family
 
     def read(self, inputs: Floats) -> None:
-        for j in range(self.count[0]):
+        for j in range(self.used[0]):
             self.values[j] = inputs[self.lefts[j]] * inputs[self.rights[j]]
 
     def find(self, left: int, right: int) -> int:
         """The number of this term. If it is not there, that is the number that it would get."""
         j = 0
-        while j < self.count[0] and (self.lefts[j] != left or self.rights[j] != right):
+        while j < self.used[0] and (self.lefts[j] != left or self.rights[j] != right):
             j += 1
         return j
 
     def append(self, left: int, right: int, family: int) -> None:
-        j = self.count[0]
+        j = self.used[0]
         self.lefts[j], self.rights[j], self.families[j] = left, right, family
-        self.count[0] += 1
+        self.used[0] += 1
         self.refresh()
 
     def refresh(self) -> None:
@@ -67,10 +67,10 @@ def _refresh(terms: Terms) -> None:
     for family in range(3):
         sums[0, family] = terms.guess_weight * terms.guesses[family]
         sums[1, family] = terms.guess_weight
-    for j in range(terms.count[0]):
+    for j in range(terms.used[0]):
         sums[0, terms.families[j]] += terms.belief * terms.squares[j]
         sums[1, terms.families[j]] += terms.freedoms[j]
-    for j in range(terms.count[0]):
+    for j in range(terms.used[0]):
         usual = sums[0, terms.families[j]] / sums[1, terms.families[j]]
         squares = terms.belief * terms.squares[j] + weight * usual + 1e-12
         terms.precisions[j] = (terms.freedoms[j] + weight) / squares
@@ -79,7 +79,7 @@ def _refresh(terms: Terms) -> None:
 def terms(room: int, constants: FeatureConstants) -> Terms:
     """Only the intercept, with room for this many in all."""
     return Terms(
-        count=np.ones(1, np.int64),
+        used=np.ones(1, np.int64),
         **{name: np.zeros(room, np.int64) for name in ("lefts", "rights", "families")},
         **{name: np.zeros(room) for name in ("squares", "freedoms", "precisions")},
         guesses=np.ones(3),
