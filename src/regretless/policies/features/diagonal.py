@@ -56,10 +56,14 @@ class DiagonalTable(NamedTuple):
         error: float,
         total: float,
         noise: float,
+        damping: float,
     ) -> None:
-        """`inputs` are the columns' from `first` on. The error's variance is `total` x `noise`."""
+        """`inputs` are the columns' from `first` on. The error's variance is `total` x `noise`.
+
+        Each unit of variance in the weights lowers the prediction by `damping`.
+        """
         if count and len(inputs):
-            _learn(self, entries, count, first, inputs, error, total)
+            _learn(self, entries, count, first, inputs, error, total, damping)
             _adapt(self, entries, count, error, total * noise)
 
     def clear(self) -> None:
@@ -117,6 +121,7 @@ def _learn(
     inputs: Floats,
     error: float,
     total: float,
+    damping: float,
 ) -> None:
     """To each weight, the doubt about all the others is more noise."""
     guessed, size = _guessed_precision(table), 0.0
@@ -132,7 +137,7 @@ def _learn(
             effect, gain = x * variance * scores[k], x / max(total - x * x * variance, 0.1 * total)
             scores[k] += gain * (error + effect)
             precisions[k] += gain * x
-            size, slope = size + x * x, slope + effect * variance
+            size, slope = size + x * x, slope + (effect - damping * x * x * variance) * variance
         table.slopes[family] += prior * slope
     table.size[0] += size
     table.size[1] += 1.0

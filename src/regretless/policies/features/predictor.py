@@ -161,7 +161,7 @@ def _learn(
         z = (error - transient) / deviation
         z = min(max(z, -6.0), 6.0) if regression.noise[0] else 0.0
         shift /= deviation
-        surprise, evidence = z, shift * (z - 0.5 * shift)
+        surprise, evidence, damping = z, shift * (z - 0.5 * shift), 0.0
     else:
         # Match the moments of the posterior, given that a mean chance is about σ(κ x the mean).
         gap = model.outcomes[1] - model.outcomes[0] if model.outcome_counts[1] else 0.0
@@ -174,10 +174,11 @@ def _learn(
             (label - chance) / (kappa * information),
         )
         surprise, effect = label - chance, gap * (chance - _sigmoid(kappa * (mean - effect)))
+        damping = math.pi / 16 * kappa * kappa * mean  # -∂(κ mean) / ∂ variance, over κ
         z = surprise / math.sqrt(information + 0.01)
         other = min(max(_sigmoid(kappa * (mean + shift)), 1e-5), 1.0 - 1e-5)
         evidence = math.log(other / chance if label > 0.5 else (1.0 - other) / (1.0 - chance))
-    regression.learn(i, error, spread, information)
+    regression.learn(i, error, spread, information, damping)
     if model.linear[0] and regression.information[1] > 1.0:
         _follow_noise(model, i, error, ratio / (variance + ratio))
     if weight and model.is_ready():

@@ -94,9 +94,12 @@ class Regression(NamedTuple):
     def common_variance(self) -> float:
         return self.common.variances[0]
 
-    def learn(self, i: int, error: float, total: float, information: float) -> None:
-        """From the last prediction's error, whose variance is `total`, in the usual noise."""
-        _learn(self, i, error, total, information)
+    def learn(self, i: int, error: float, total: float, information: float, damping: float) -> None:
+        """From the last prediction's error, whose variance is `total`, in the usual noise.
+
+        Each unit of the weights' variance had lowered that prediction by `damping`.
+        """
+        _learn(self, i, error, total, information, damping)
 
     def restart(self, i: int) -> None:
         """Forget what is a choice's own."""
@@ -166,7 +169,9 @@ def _predict_tables(model: Regression, i: int) -> tuple[float, float, float]:
 
 
 @jit
-def _learn(model: Regression, i: int, error: float, total: float, information: float) -> None:
+def _learn(
+    model: Regression, i: int, error: float, total: float, information: float, damping: float
+) -> None:
     posterior, ratio, noise = model.posterior, model.ratios[i], model.noise[0]
     model.information[0] += information
     model.information[1] += 1.0
@@ -174,7 +179,7 @@ def _learn(model: Regression, i: int, error: float, total: float, information: f
     if not model.fixed:
         posterior.own_covariances[i, 0, 0] += model.constants.drift * model.factor[0]
     if len(model.inputs) > FIRST_INPUT:
-        _learn_tables(model, i, error, total)
+        _learn_tables(model, i, error, total, damping)
         _guess_plain(model)
         _join_inputs(model)
         if noise and len(model.screening.scores):
@@ -191,23 +196,23 @@ def _learn(model: Regression, i: int, error: float, total: float, information: f
 
 
 @jit
-def _learn_tables(model: Regression, i: int, error: float, total: float) -> None:
+def _learn_tables(model: Regression, i: int, error: float, total: float, damping: float) -> None:
     x, q, one = model.context.entries, model.features.entries, model.inputs[:1]
     noise = model.noise[0] or math.inf  # until there is a noise, weights are no evidence
-    model.common.learn(x, x.sizes[1], 0, one, error, total, noise)
+    model.common.learn(x, x.sizes[1], 0, one, error, total, noise, damping)
     if model.fixed:
         count = _not_full(model.context)
         model.crossed.learn(
-            x, count, i, one, error, total / model.ratios[i], noise * model.ratios[i]
+            x, count, i, one, error, total / model.ratios[i], noise * model.ratios[i], damping
         )
         return
     model.who.columns[0] = i
     model.crossed.learn(
-        x, x.sizes[1], 0, model.q_crossed[: model.features.used[0]], error, total, noise
+        x, x.sizes[1], 0, model.q_crossed[: model.features.used[0]], error, total, noise, damping
     )
-    model.described.learn(q, _not_full(model.features), 0, one, error, total, noise)
+    model.described.learn(q, _not_full(model.features), 0, one, error, total, noise, damping)
     model.personal.learn(
-        model.who, 1, 0, model.x_personal[: model.context.used[0]], error, total, noise
+        model.who, 1, 0, model.x_personal[: model.context.used[0]], error, total, noise, damping
     )
 
 

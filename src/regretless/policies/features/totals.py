@@ -74,7 +74,7 @@ def _observe(model: ContextualTotals, round: Round, cost: float) -> None:
         regression.noise[0] += (error * error / total - regression.noise[0]) / model.rounds[0]
         for i in action:
             regression.project(i, i + 1)
-            regression.learn(i, error, total, 1.0 / len(action))
+            regression.learn(i, error, total, 1.0 / len(action), 0.0)
     model.scratch[0] = cost - added
     model.plain.observe(round, model.scratch)
 
