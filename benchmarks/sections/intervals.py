@@ -13,7 +13,14 @@ from benchmarks.harness import Bench
 from regretless.policies.forecasts.intervals import with_interval
 
 _REAL = ("polls", "German prices", "tourism", "car parts, square loss", "temperature")
-_GENERATED = ("few rows", "short series", "heavy tails", "common shocks", "level shifts")
+_GENERATED = (
+    "few rows",
+    "short series",
+    "heavy tails",
+    "common shocks",
+    "level shifts",
+    "biased majority",
+)
 _FEWEST, _MOST = 10, 5000  # past errors that the baseline uses
 _FIXED = 1e12  # rows: no data outweighs a starting value that is worth so many
 _WITHOUT = {
@@ -28,6 +35,8 @@ _WITHOUT = {
     "the logistic start": {"shape_rows": 1e-3},
     "the level that moves with the misses": {"by_misses": 0.0},
     "less weight for a large batch": {"batch": 1.0},
+    "a shock to all series as one error": {"shock": 0.0},
+    "forgetting the pool's first batches": {"recency": 0.0},
     "the pause between fits": {"pause": 1},
     "the limit on outliers": {"outlier": 1e9},
 }

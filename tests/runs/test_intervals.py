@@ -61,6 +61,33 @@ def test_like_series_soon_have_like_widths():
     assert widths.min() > 2.5 and widths.max() < 4.5
 
 
+def widths_by_time(frame):
+    mix = rl.combine(frame, "y", interval=0.9)
+    return np.median((mix.upper - mix.lower).reshape(-1, frame["ds"].n_unique()), axis=0)
+
+
+def test_widths_soon_forget_the_errors_of_a_combination_that_had_learnt_nothing():
+    frame = panel(40, 12).with_columns(pl.col(*"abc") + 8)
+    assert widths_by_time(frame)[8:].max() < 4 * NINETY
+
+
+def test_a_shock_to_all_series_does_not_make_intervals_far_wider_than_itself():
+    frame = panel(100, 12).with_columns(pl.col("y") + 30.0 * (pl.col("ds") == 6))
+    assert widths_by_time(frame)[7:].max() < 2 * 30
+
+
+def test_models_that_start_out_alike_do_not_narrow_the_later_intervals():
+    frame = panel(40, 4, sizes=3.0).with_columns(pl.col(*"abcde") * (pl.col("ds") > 1))
+    assert widths_by_time(frame)[2] == pytest.approx(6 * NINETY, rel=0.3)
+
+
+def test_intervals_close_where_all_models_agree_and_are_always_right():
+    """As for solar power at night."""
+    frame = panel(1, 1000).with_columns((pl.col("y", *"abcde") + 9) * (pl.col("ds") % 24 < 12))
+    widths, day = widths_by_time(frame)[500:], np.arange(500, 1000) % 24 < 12
+    assert widths[~day].mean() < 0.25 * widths[day].mean()
+
+
 def test_series_of_very_different_units_learn_from_each_other():
     frame = panel(6, 30)
     units = 1e3 ** frame["unique_id"].to_numpy()

@@ -23,6 +23,12 @@ def in_units(value: float, unit: float) -> float:
     return min(max(value, -_FAR * unit), _FAR * unit) * (1.0 / max(unit, 1e-290))
 
 
+@jit(inline=True)
+def kept_after(batches: float, rows: float, recency: float) -> float:
+    """The share of a sum to keep, so that batch b counts about as b^(recency x log2(1 + rows))."""
+    return batches / (batches + recency * (math.log2(1.0 + rows) if rows > 1.0 else 1.0))
+
+
 @kernel
 class Stack(NamedTuple):
     """Convex weights on the members, pulled towards their `start`."""
@@ -50,8 +56,7 @@ class Stack(NamedTuple):
     def publish(self, batches: int) -> None:
         """The members learn too, so their first batches say little of how good they are now."""
         self.refit()
-        recency = self.recency * (math.log2(1.0 + self.rows[0]) if self.rows[0] > 1.0 else 1.0)
-        memory, self.rows[0] = batches / (batches + recency), 0.0
+        memory, self.rows[0] = kept_after(batches, self.rows[0], self.recency), 0.0
         for i in range(_ROOM + 1):
             for j in range(_ROOM):
                 self.gram[i, j] *= memory

@@ -25,6 +25,7 @@ class Multiples(NamedTuple):
     counts: State  # (3,) misses and rows since the last publication, and rows since `ends` moved
     tail: float  # the share of outcomes that should fall beyond each end
     batch: float  # from here on, those of `IntervalConstants`
+    shock: float
     by_misses: float
     pause: int
 
@@ -38,7 +39,10 @@ class Multiples(NamedTuple):
         if rows == 0.0:
             return
         worth = 1.0 if rows == 1.0 else rows**self.batch
-        self.errors.publish(worth / rows)
+        # A batch that nearly all missed is one shock. It raises the scales, and if it also filled
+        # the tail of `errors`, the next intervals would be many times as wide as the shock.
+        held = (1.0 - misses / rows) / (1.0 - 2.0 * self.tail)
+        self.errors.publish((worth if held >= self.shock else worth ** (held / self.shock)) / rows)
         gain = min(self.by_misses * worth, 1.0)
         level = self.level[0] + gain * (self.tail - misses / (2.0 * rows))
         self.level[0] = min(max(level, self.tail / _FURTHEST), self.tail * _FURTHEST, 0.5)
@@ -64,4 +68,5 @@ def multiples(coverage: float, constants: IntervalConstants) -> Multiples:
     end, forgotten = max(logistic_end(tail), 1e-9), min(constants.slow, tail / _BEYOND)
     errors = histogram(constants.shape_rows, 1 - forgotten)
     state = np.array([-end, end]), np.full(1, tail), np.zeros(3)
-    return Multiples(errors, *state, tail, constants.batch, constants.by_misses, constants.pause)
+    tuned = constants.batch, constants.shock, constants.by_misses, constants.pause
+    return Multiples(errors, *state, tail, *tuned)

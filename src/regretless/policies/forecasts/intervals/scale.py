@@ -18,9 +18,11 @@ import numpy as np
 
 from regretless.base.arrays import Floats, State
 from regretless.base.jit import jit, kernel
+from regretless.base.numerics import total
 from regretless.games.round import ForecastRound
 from regretless.games.ties import difference
 from regretless.policies.forecasts.intervals.constants import IntervalConstants
+from regretless.policies.forecasts.stacking import kept_after
 
 #: A series' numbers: a count, and running means at the average lead time.
 ROWS, RECENT, USUAL, USUAL_SPREAD = range(4)
@@ -36,6 +38,7 @@ class ErrorScale(NamedTuple):
     leads: State  # (H, 2) discounted sums of errors over their base, and of rows
     factors: State  # (H,) as published
     pool: State  # (3,) discounted sums of errors and of spreads, and their ratio as published
+    batches: State  # (2,) the rows that `pool` got since the last publication, and its batches
     common: State  # (3,) discounted sums of errors and of rows, and their ratio as published
     gram: State  # (6, 5) the normal equations of the weights, with the right-hand side last
     weights: State  # (5,) as published
@@ -51,17 +54,22 @@ class ErrorScale(NamedTuple):
     lead_rows: float
     pause: int
     weight_rows: float
+    recency: float
 
     def expect(self, round: ForecastRound, numbers: Floats, notes: Floats) -> None:
         """Write the row's notes. `numbers` are those of its series."""
         rows, usual_spread = numbers[ROWS], numbers[USUAL_SPREAD]
         spread = _spread(round) / self.factors[round.lead[0]]
-        if spread == 0.0:  # as of a lone forecast, which says nothing of the error
+        if total(round.available) <= 1.0 and spread == 0.0:  # a lone forecast says nothing
             spread = usual_spread
         elif usual_spread > 0.0:
             spread = min(spread, self.outlier * max(usual_spread, numbers[RECENT]))
+        else:  # the models have been alike so far, as before they had data to fit
+            usual_spread = spread
         usual_spread += self.gain(rows + 1.0, self.slow) * (spread - usual_spread)
         pooled, own_share = usual_spread * self.pool[2], 1.0
+        if self.pool[1] == 0.0 and numbers[USUAL] > 0.0:  # its ratio is still a guess
+            pooled = 0.0
         if pooled > 0.0:
             own_share = rows / (rows + self.series_rows)
         notes[0] = pooled + own_share * (numbers[RECENT] - pooled)
@@ -70,10 +78,10 @@ class ErrorScale(NamedTuple):
         notes[3] = pooled if pooled > 0.0 else notes[1]
         common, alike = self.common[2], self.alike
         notes[4] = common if notes[1] / alike < common < notes[1] * alike else notes[1]
-        base = total = 0.0
+        base = mass = 0.0
         for j in range(_GUESSES):
-            base, total = base + self.weights[j] * notes[j], total + self.weights[j]
-        notes[BASE], notes[SPREAD], notes[_SERIES_SPREAD] = base / total, spread, usual_spread
+            base, mass = base + self.weights[j] * notes[j], mass + self.weights[j]
+        notes[BASE], notes[SPREAD], notes[_SERIES_SPREAD] = base / mass, spread, usual_spread
 
     def of(self, round: ForecastRound, notes: Floats) -> float:
         return float(notes[BASE] * self.factors[round.lead[0]])
@@ -108,18 +116,18 @@ class ErrorScale(NamedTuple):
         slow = self.gain(numbers[ROWS], self.slow)
         numbers[RECENT] += self.gain(numbers[ROWS], self.quick) * (size - numbers[RECENT])
         numbers[USUAL] += slow * (size - numbers[USUAL])
-        numbers[USUAL_SPREAD] += slow * (notes[SPREAD] - numbers[USUAL_SPREAD])
+        gain = slow if numbers[USUAL_SPREAD] > 0.0 else 1.0
+        numbers[USUAL_SPREAD] += gain * (notes[SPREAD] - numbers[USUAL_SPREAD])
         if notes[_SERIES_SPREAD] > 0.0:
             # The unit has a part of the series' error, or one tiny spread would decide the ratio.
             unit = notes[_SERIES_SPREAD] * self.pool[2] + self.in_unit * max(numbers[USUAL], size)
             self.pool[0] += size / unit
             self.pool[1] += notes[_SERIES_SPREAD] / unit
+            self.batches[0] += 1.0
 
     def publish(self) -> None:
         memory, prior = 1.0 - self.slow, self.lead_rows
-        self.pool[0], self.pool[1] = memory * self.pool[0], memory * self.pool[1]
-        if self.pool[1] > 1e-100:
-            self.pool[2] = (self.pool[0] + 1.0) / (self.pool[1] + 1.0 / self.pool[2])
+        self.publish_pool(memory)
         self.common[0], self.common[1] = memory * self.common[0], memory * self.common[1]
         self.common[2] = self.common[0] / max(self.common[1], 1e-100)
         sums, errors, rows, last = self.leads, 1.0, 1.0, 0
@@ -141,6 +149,16 @@ class ErrorScale(NamedTuple):
                 self.refit()
             self.fresh[0] = self.fresh[1] = 0
 
+    def publish_pool(self, memory: float) -> None:
+        """The combination learns too, so its first errors soon say little of its later ones."""
+        pool, rows = self.pool, self.batches[0]
+        if pool[1] > 1e-100:
+            pool[2] = (memory * pool[0] + 1.0) / (memory * pool[1] + 1.0 / pool[2])
+        if rows > 0.0:
+            self.batches[0], self.batches[1] = 0.0, self.batches[1] + 1.0
+            memory *= kept_after(self.batches[1], rows, self.recency)
+        pool[0], pool[1] = memory * pool[0], memory * pool[1]
+
     def refit(self) -> None:
         """One sweep of coordinate descent, with a ridge towards the first weights."""
         ridge, weights = self.weight_rows, self.weights
@@ -154,12 +172,12 @@ class ErrorScale(NamedTuple):
 @jit(inline=True)
 def _spread(round: ForecastRound) -> float:
     """The forecasts' mean distance from the combined one. A broken one is clipped."""
-    total = mass = 0.0
+    distances = mass = 0.0
     for k in range(len(round.forecasts)):
         forecast = min(max(round.forecasts[k], round.usual[0]), round.usual[1])
-        total += round.available[k] * abs(difference(forecast, round.prediction[0]))
+        distances += round.available[k] * abs(difference(forecast, round.prediction[0]))
         mass += round.available[k]
-    return total / mass
+    return distances / mass
 
 
 def error_scale(leads: int, constants: IntervalConstants) -> ErrorScale:
@@ -169,6 +187,7 @@ def error_scale(leads: int, constants: IntervalConstants) -> ErrorScale:
         leads=np.zeros((leads, 2)),
         factors=np.ones(leads),
         pool=np.array([0.0, 0.0, 1.0]),
+        batches=np.zeros(2),
         common=np.zeros(3),
         gram=np.zeros((_GUESSES + 1, _GUESSES)),
         weights=weights.copy(),
@@ -184,4 +203,5 @@ def error_scale(leads: int, constants: IntervalConstants) -> ErrorScale:
         lead_rows=constants.lead_rows,
         pause=constants.pause,
         weight_rows=constants.weight_rows,
+        recency=constants.recency,
     )
