@@ -96,7 +96,7 @@ def test_a_loose_tolerance_still_bounds_the_error(game, tolerance):
 
 def test_caps_that_prove_too_narrow_are_widened(monkeypatch):
     usual = induction._caps
-    monkeypatch.setattr(induction, "_caps", lambda game, aim, t: usual(game, 300 * aim, t))
+    monkeypatch.setattr(induction, "_caps", lambda game, aim, *rest: usual(game, 300 * aim, *rest))
     shares = []
     solved = rl.solve(4, 100, tolerance=1e-3, progress=shares.append)
     assert shares.count(1.0) > 1

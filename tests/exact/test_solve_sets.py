@@ -182,8 +182,8 @@ def test_routes_on_a_graph_with_cycles_are_drawn_in_order():
         [("a", "t"), ("b", "t"), ("a", "b"), ("b", "a"), ("s", "a"), ("s", "b")], *"st"
     )
     learner = rl.Minimax(roads, 5, seed=0)
-    assert all(learner.choose().action[0] > 3 for _ in range(20))
     assert learner.bound == pytest.approx(rl.solve(roads, 5).value)
+    assert all(learner.choose().action[0] > 3 for _ in range(20))
 
 
 def test_a_set_with_an_action_that_is_always_best_is_worth_nothing():

@@ -44,6 +44,10 @@ def is_pandas(given: object) -> TypeGuard[Pandas]:
     return hasattr(given, "iloc")
 
 
+def is_polars_frame(given: object) -> TypeGuard["pl.DataFrame"]:
+    return hasattr(given, "get_columns")
+
+
 def is_mapping(given: object) -> TypeGuard[Mapping[UserInput, UserInput]]:
     """Whether it has keys and items. A pandas Series has, and so has a pandas frame."""
     return hasattr(given, "keys")
@@ -143,7 +147,7 @@ def collected(given: UserInput) -> UserInput:
 
 def named_columns(given: UserInput) -> tuple[Sequence[Hashable], Sequence[UserInput]] | None:
     """The names and the columns of a frame, a mapping or a structured array. Otherwise None."""
-    if hasattr(given, "get_columns"):  # Polars
+    if is_polars_frame(given):
         return given.columns, given.get_columns()
     if isinstance(given, Mapping) or (is_pandas(given) and hasattr(given, "columns")):
         pairs = list(given.items())

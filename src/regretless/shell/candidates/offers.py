@@ -14,6 +14,7 @@ from regretless.base.containers import (
     is_mapping,
     is_named_tuple,
     is_pandas,
+    is_polars_frame,
     shape_of,
 )
 from regretless.base.errors import InputError
@@ -152,7 +153,7 @@ def _of_records(records: Sequence[UserInput], features: Features | None) -> Offe
 
 def _is_table(given: UserInput, features: Features | None) -> bool:
     if not isinstance(given, Mapping):
-        has_columns = is_frame(given) if is_pandas(given) else hasattr(given, "get_columns")
+        has_columns = is_frame(given) if is_pandas(given) else is_polars_frame(given)
         return has_columns or bool(field_names(given))
     if not _is_sequence(ids := given.get("id", "")):
         return False

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, cast
 
+from regretless.base.containers import shape_of
 from regretless.base.jit import is_kernel
 from regretless.contracts.candidates import ChoosesCandidates
 
@@ -53,4 +54,4 @@ def _with_slots(full: object, before: object, after: object) -> object:
 
 def _size_of(field: object) -> object:
     """An array's shape, or a number itself."""
-    return getattr(field, "shape", None) or field
+    return shape_of(field) or field
