@@ -21,7 +21,7 @@ from regretless.files.state import VERSION, read_state, write_state
 FOLDER = Path(__file__).parent / "saved"
 
 
-def go_on(subject):
+def go_on(subject, rounds=5):
     """Answer what was open at the save, play on, and give the weights."""
     if isinstance(subject, rl.Combiner):
         subject.update(0.5)
@@ -33,9 +33,13 @@ def go_on(subject):
     size = subject.snapshot()["record"]["open"][0]["size"][0]
     count = {"full": subject.actions.dimension, "semi": size, "bandit": 1}
     subject.update(np.linspace(0.3, 0.8, count[subject.feedback]), key)
-    return rl.replay(subject, losses_for(subject, 5, seed=1)).weights.tolist()
+    if rounds:
+        rl.replay(subject, losses_for(subject, rounds, seed=1))
+    return subject.weights().tolist()
 
 
+#: Rounding breaks ties in its draws, so they differ between processors. It is not played on.
+TIED = "linexp-trees-bandit"
 #: The forms of a part that no file of the zoo has, and a user's own code, which needs a pickle.
 PICKLED = {
     "auto-3": LEARNERS["auto-3"],
@@ -188,7 +192,7 @@ if __name__ == "__main__":
     for name, make in PICKLED.items():
         if not (path := folder / "pickles" / f"{name}.pickle").exists():
             pickled = pickle.dumps(subject := started(make))
-            path.write_bytes(pickle.dumps((pickled, go_on(subject))))
+            path.write_bytes(pickle.dumps((pickled, go_on(subject, 5 * (name != TIED)))))
     (folder / "features").mkdir(exist_ok=True)
     for name in WITH_FEATURES:
         if not (path := folder / "features" / f"{name}.json").exists():

@@ -293,6 +293,14 @@ def test_an_early_trial_does_not_hand_totals_over_to_the_reserve():
     assert max(rl.replay(KINDS["totals"](seed=seed), table).regret for seed in range(200)) < 30
 
 
+def test_quiet_totals_do_not_keep_a_poor_item_beside_good_ones():
+    rng, regrets = np.random.default_rng(0), []
+    for seed in range(8):
+        table = rng.normal(rng.uniform(0.5, 1.5, 40), 0.03, (2000, 40))
+        regrets.append(rl.replay(rl.auto(rl.Subsets(40, 5), "bandit", seed=seed), table).regret)
+    assert np.mean(regrets) < 180  # with a ridge that stays at 1, it is about 400
+
+
 @pytest.mark.parametrize("outlier", [1e9, -1e9])
 def test_one_outlier_does_not_blind_the_guard(outlier):
     learner, rounds = rl.auto(2, "bandit", seed=1), 30_000

@@ -34,7 +34,7 @@ def feedback_for(learner, decision, losses):
 def test_the_zoo_has_every_exported_learner():
     exported = {getattr(rl, name) for name in rl.__all__}
     classes = {cls for cls in exported if inspect.isclass(cls) and issubclass(cls, rl.Learner)}
-    classes.remove(rl.Contextual)  # it needs contexts, and tests/recipes has its like of these
+    classes -= {rl.Contextual, rl.CandidateAuto}  # they need queries, and have tests of their own
     assert classes <= {cls for make in LEARNERS.values() for cls in type(make()).__mro__}
 
 

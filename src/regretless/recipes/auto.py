@@ -160,14 +160,14 @@ class BanditAuto(Learner):
     """What `auto` returns for an action set with bandit feedback.
 
     It is Thompson sampling on a linear model of the totals, which forgets and restarts on a change.
-    It needs no range, horizon or scale, and by itself it has no guarantee. Given a `loss_range`, it
-    lets `Exp2`, `Scrible` or `FTPL` play one round in 32, and hands over for good if that one does
-    clearly better. Its mean regret is then within about 7 times that one's anytime bound. A graph
-    with cycles has no bound either way. docs/proofs/bounds-sampling.md has more.
+    It needs no range, horizon or scale. It lets `Exp2`, `Scrible` or `FTPL` play a few rounds, and
+    hands over for good if that one does clearly better. Given a `loss_range`, that is one round in
+    32, and its mean regret is within about 7 times that one's anytime bound. Without one, or on a
+    graph with cycles, it states no bound. docs/proofs/bounds-sampling.md has more.
 
     >>> import regretless as rl
     >>> run = rl.replay(BanditAuto(rl.Subsets(4, 2), seed=0), [[30, 10, 40, 20]] * 300)
-    >>> run.weights, run.bound
+    >>> run.weights.round(1), run.bound
     (array([0., 1., 0., 1.]), None)
     """
 

@@ -57,6 +57,7 @@ class SamplingConstants(NamedTuple):
     road_error: float = 0.1  # of a guess at an edge's mean, as a share of that guess
     # Totals.
     total_spread: float = 0.5  # the share of the posterior's standard deviation that is sampled
+    widening: float = 0.1  # the ridge is this times noise / the variance of the means, up to 1
     total_weight: float = 0.5  # of an error in the change test, as errors lean one way at first
     kept: float = 0.1  # the most of the evidence that outlasts a change,
     kept_rounds: float = 0.2  # and the most rounds' worth of it, for each coordinate

@@ -1,7 +1,7 @@
 """A model for when only an action's total is seen: Bayesian linear regression that forgets.
 
 An action of k coordinates is taken to have k times the noise of one, and the coordinates' means
-to differ about as much as that noise. Variances are in units of it, so no scale is needed.
+to differ at least as much as that noise. Variances are in units of it, so no scale is needed.
 """
 
 import math
@@ -11,7 +11,7 @@ import numpy as np
 
 from regretless.base.arrays import Floats, Ints, State
 from regretless.base.jit import jit, kernel, native
-from regretless.base.numerics import copy, dot, fill
+from regretless.base.numerics import copy, dot, fill, total
 from regretless.base.random import Random
 from regretless.games.actions.action_set import ActionSet
 from regretless.games.dense import backward, cholesky, fill_normal, forward
@@ -23,6 +23,7 @@ from regretless.policies.models.extremes import Extremes, extremes
 
 MOST_JOINT = 1024  # coordinates. Past this, a joint posterior is too slow and too large to save.
 _ROUNDING = 1e-12
+_LEAST_RIDGE = 0.01  # keeps the precision well conditioned where there is no noise
 _LEVEL_VARIANCE = 100.0  # of the level that all coordinates share, which is all but unknown
 
 
@@ -37,7 +38,7 @@ class LinearPosterior(Protocol):
     def unexplored(self, out: Floats) -> None:
         """Write the share of each mean that is still a guess from the shared level."""
 
-    def refit(self, kept: float) -> None:
+    def refit(self, kept: float, noise: float) -> None:
         """Forget all but this share of the evidence, and bring the posterior up to date."""
 
     def sample(self, noise: Floats, spread: float) -> None:
@@ -52,6 +53,8 @@ class Joint(NamedTuple):
     evidence: State  # (d,) Σ V cost / k
     factor: State  # (d, d) of the precision at the last refit
     means: State  # (d,) at the last refit
+    ridge: State  # (1,) the prior precision of a mean about the shared level, at the last refit
+    widening: float
     scratch: Floats
     period: int
 
@@ -61,7 +64,8 @@ class Joint(NamedTuple):
     def unexplored(self, out: Floats) -> None:
         _unexplored(self, out)
 
-    def refit(self, kept: float) -> None:
+    def refit(self, kept: float, noise: float) -> None:
+        _fit_ridge(self, noise)
         _refit(self, kept)
 
     def sample(self, noise: Floats, spread: float) -> None:
@@ -82,17 +86,31 @@ def _learn_jointly(posterior: Joint, action: Ints, cost: float) -> float:
     return error / math.sqrt(len(action) + dot(posterior.scratch, posterior.scratch))
 
 
+@jit
+def _fit_ridge(posterior: Joint, noise: float) -> None:
+    """Widen the prior where the means differ by far more than the noise.
+
+    Under a narrow prior, a favourite's coordinates share its total evenly, so a poor one stays.
+    """
+    means = posterior.means
+    level, spread = total(means) / len(means), 0.0
+    for mean in means:
+        spread += (mean - level) ** 2 / len(means)
+    usual = posterior.widening * noise * noise
+    posterior.ridge[0] = max(usual / spread, _LEAST_RIDGE) if spread > usual else 1.0
+
+
 @native
 def _refit(posterior: Joint, kept: float) -> None:
-    dimension = len(posterior.means)
-    shared = 1.0 / (dimension + 1.0 / _LEVEL_VARIANCE)
+    dimension, ridge = len(posterior.means), posterior.ridge[0]
+    shared = ridge / (dimension + 1.0 / _LEVEL_VARIANCE)
     for i in range(dimension):
         posterior.evidence[i] *= kept
         for j in range(dimension):
             posterior.gram[i, j] *= kept
         for j in range(i + 1):
             posterior.factor[i, j] = posterior.gram[i, j] - shared
-        posterior.factor[i, i] += 1.0
+        posterior.factor[i, i] += ridge
     cholesky(posterior.factor, dimension)
     copy(posterior.evidence, posterior.means)
     forward(posterior.factor, posterior.means)
@@ -101,10 +119,10 @@ def _refit(posterior: Joint, kept: float) -> None:
 
 @native
 def _unexplored(posterior: Joint, out: Floats) -> None:
-    """(gram + I)⁻¹ 1, from the factor by Sherman and Morrison's formula."""
+    """ridge (gram + ridge I)⁻¹ 1, from the factor by Sherman and Morrison's formula."""
     fill(out, 1.0)
     forward(posterior.factor, out)
-    scale = 1.0 / (1.0 + dot(out, out) / (len(out) + 1.0 / _LEVEL_VARIANCE))
+    scale = 1.0 / (1.0 / posterior.ridge[0] + dot(out, out) / (len(out) + 1.0 / _LEVEL_VARIANCE))
     backward(posterior.factor, out)
     for i in range(len(out)):
         out[i] *= scale
@@ -132,7 +150,7 @@ class Uncorrelated(NamedTuple):
     def unexplored(self, out: Floats) -> None:
         copy(self.variances, out)
 
-    def refit(self, kept: float) -> None:
+    def refit(self, kept: float, noise: float) -> None:
         self.level[1] *= kept
         for i in range(len(self.variances)):
             self.variances[i] /= kept + (1.0 - kept) * self.variances[i]
@@ -235,10 +253,10 @@ class Linear(NamedTuple):
         """An action's mean total."""
         fill(scratch, 0.0)
         self.posterior.sample(scratch, 0.0)
-        total = 0.0
+        mean = 0.0
         for i in action:
-            total += self.prior[i] + scratch[i] + self.origin[0]
-        return total
+            mean += self.prior[i] + scratch[i] + self.origin[0]
+        return mean
 
     def saved_as(self) -> str:
         return "linear model 2"
@@ -268,9 +286,10 @@ def _observe(model: Linear, action: Ints, cost: float) -> None:
     if changed:
         model.age[0] = model.optimism.rounds[0] = 0.0
         constants = model.constants
-        model.posterior.refit(min(constants.kept, constants.kept_rounds * model.dimension / age))
+        kept = min(constants.kept, constants.kept_rounds * model.dimension / age)
+        model.posterior.refit(kept, model.noise())
     elif age % period == 0.0:
-        model.posterior.refit((memory - period) / memory)
+        model.posterior.refit((memory - period) / memory, model.noise())
 
 
 @jit
@@ -305,7 +324,7 @@ def linear(
 ) -> Linear:
     optimism = constants.optimism if prior is None and not actions.equal_sizes else 0.0
     return Linear(
-        posterior=_prior(actions.dimension),
+        posterior=_prior(actions.dimension, constants),
         origin=np.zeros(1),
         squares=np.zeros(2),
         rounds=np.zeros(1),
@@ -324,9 +343,11 @@ def linear(
     )
 
 
-def _prior(dimension: int) -> LinearPosterior:
+def _prior(dimension: int, constants: SamplingConstants) -> LinearPosterior:
     period = max(8, dimension // 16)  # a refit then costs about as much as the rounds between
     if dimension > MOST_JOINT:
         return Uncorrelated(np.zeros(dimension), np.ones(dimension), np.zeros(2), period)
     gram, (evidence, means, scratch) = np.zeros((dimension, dimension)), np.zeros((3, dimension))
-    return Joint(gram, evidence, np.eye(dimension), means, scratch, period)
+    return Joint(
+        gram, evidence, np.eye(dimension), means, np.ones(1), constants.widening, scratch, period
+    )
