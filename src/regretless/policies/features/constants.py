@@ -25,7 +25,7 @@ class FeatureConstants(NamedTuple):
     fading: float = 10.0  # a guess fades once it is this many variances of an estimate
     guess_weight: float = 3.0  # degrees of freedom that it counts for in its family's prior
     family_weight: float = 1.0  # and that a family's prior counts for in a term's
-    belief: float = 0.85  # the share of the squared weights that counts as evidence
+    belief: float = 0.7  # the share of the squared weights that counts as evidence
     doubt: float = 2.0  # the variance of the logarithm of a diagonal table's guess
     # Screening.
     margin: float = 1.0  # nats by which a term's evidence must beat ln(the terms tried)
@@ -44,7 +44,7 @@ class FeatureConstants(NamedTuple):
     alarm: float = 13.0  # nats by which it must win, for the regression to start again
     # Blending with the model that ignores features.
     proof: float = 1.5  # nats of evidence for the features, at which they get half the weight
-    credit: float = 2.5  # nats above that, at the start
+    credit: float = 3.5  # nats above that, at the start
     charge: float = 0.7  # nats that this evidence loses, times ln(answers)
     setback: float = 0.3  # the most nats that one answer can take from it
     tolerance: float = 0.3  # the least share in the best blend for which features count as useful

@@ -28,6 +28,7 @@ class Terms(NamedTuple):
     squares: State  # (room,) of a term's weights, in units of the noise
     freedoms: State  # (room,)
     guesses: State  # (3,) at each family's prior variance
+    usual: State  # (3,) each family's prior variance, as of the last `refresh`
     precisions: State  # (room,) of the priors, as of the last `refresh`
     guess_weight: float
     family_weight: float
@@ -68,11 +69,16 @@ def _refresh(terms: Terms) -> None:
         sums[0, family] = terms.guess_weight * terms.guesses[family]
         sums[1, family] = terms.guess_weight
     for j in range(terms.used[0]):
-        sums[0, terms.families[j]] += terms.belief * terms.squares[j]
-        sums[1, terms.families[j]] += terms.freedoms[j]
+        # A term counts as its family's prior over its own, as for the scale of Student's t. Or
+        # else a few terms that matter would keep the priors of all the others wide.
+        family = terms.families[j]
+        share = min(terms.usual[family] * terms.precisions[j], 1.0)
+        sums[0, family] += share * terms.belief * terms.squares[j]
+        sums[1, family] += share * terms.freedoms[j]
+    for family in range(3):
+        terms.usual[family] = sums[0, family] / sums[1, family]
     for j in range(terms.used[0]):
-        usual = sums[0, terms.families[j]] / sums[1, terms.families[j]]
-        squares = terms.belief * terms.squares[j] + weight * usual + 1e-12
+        squares = terms.belief * terms.squares[j] + weight * terms.usual[terms.families[j]] + 1e-12
         terms.precisions[j] = (terms.freedoms[j] + weight) / squares
 
 
@@ -83,6 +89,7 @@ def terms(room: int, constants: FeatureConstants) -> Terms:
         **{name: np.zeros(room, np.int64) for name in ("lefts", "rights", "families")},
         **{name: np.zeros(room) for name in ("squares", "freedoms", "precisions")},
         guesses=np.ones(3),
+        usual=np.ones(3),
         guess_weight=constants.guess_weight,
         family_weight=constants.family_weight,
         belief=constants.belief,

@@ -121,6 +121,7 @@ def _refit(levels: Levels) -> None:
             gap = trust * (error - levels.centre[0])
             shift, spread = shift + gap, spread + gap * gap + trust * unsure
     least = levels.constants.width * noise / unit_square * known * known / losses
+    least *= math.sqrt(min(few / known, 1.0))  # the error of the fitted variance falls as 1/√known
     spread = max(spread - shift * shift / known, 0.0) + least + levels.guess_variance
     levels.typical_noise[0], levels.known[0] = noise, known
     levels.centre[0] += shift / known
