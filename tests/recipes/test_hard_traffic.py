@@ -315,3 +315,14 @@ def test_neither_units_nor_an_offset_matter(kind):
     table = np.random.default_rng(0).normal(ITEMS, 0.3, (400, 4))
     runs = [rl.replay(KINDS[kind](seed=0), t, history=True) for t in (table, 1e6 * table - 3e6)]
     assert runs[0].history == pytest.approx(runs[1].history, abs=1e-6)
+
+
+def test_a_sample_of_the_latencies_is_learnt_from_at_once():
+    """Sales that come before their misses are as sparse, but they are gains."""
+    rng, learner, poor = np.random.default_rng(0), rl.auto(3, "bandit", seed=0), 0
+    for t in range(1500):
+        decision = learner.choose()
+        poor += t >= 1000 and decision.action[0] != 0
+        if rng.random() < 0.1:
+            learner.update(rng.normal(1 + decision.action[0], 0.1), decision)
+    assert poor < 50

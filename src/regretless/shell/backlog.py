@@ -22,8 +22,9 @@ NEARLY_ALL, FEWEST = 0.95, 16
 # That never happens if much is lost. So it is overdue too when an answer has overtaken it by this
 # many times the longest lag of late, which halves in _HALF_LIFE answers.
 _PATIENCE, _HALF_LIFE = 1.5, 500
-# The first answers may be only the good news, and would mislead, if they are all alike or if under
-# _SPARSE of the decisions have one. Sparse ones seldom overtake, so their lag is padded.
+# The first answers may be only the good news, and would mislead, if they are all alike, or if they
+# may be sales and under _SPARSE of the decisions have one. Those seldom overtake, so their lag is
+# padded.
 _FIRST_PATIENCE, _SPARSE, _SPARSE_LAG = 32.0, 0.25, 32.0
 
 # The places in `Backlog.counts`. The first POSITION of them are saved.
@@ -59,6 +60,7 @@ class Backlog(NamedTuple):
     losses: Floats  # (n, m) filled up with zeros
     order: Ints  # (n,) scratch: the fresh rows, by key
     decision: np.ndarray  # (bytes,) uint8: the player's own, which rows are copied from and to
+    gains: bool  # whether the user gives gains, so that a sale's loss may be positive
 
     def has_room(self, rows: int, last_key: int) -> bool:
         spare = len(self.keys) - self.counts[ROWS]
@@ -72,7 +74,7 @@ class Backlog(NamedTuple):
 
 
 def empty_backlog(
-    position: Ints, rows: int, keys: int, decision: np.ndarray, losses: int
+    position: Ints, rows: int, keys: int, decision: np.ndarray, losses: int, gains: bool
 ) -> Backlog:
     """With room for this many rows, and this many keys from the head on."""
     counts = np.zeros(_RELEASING + 1, np.int64)
@@ -87,6 +89,7 @@ def empty_backlog(
         losses=np.empty((rows, losses)),
         order=np.empty(rows, np.int64),
         decision=decision,
+        gains=gains,
     )
 
 
@@ -197,10 +200,22 @@ def _begin(backlog: Backlog, learnt: int) -> None:
                 counts[_LAG_SEEN_AT] = answered
             counts[_NEWEST] = max(newest, backlog.keys[row])
             counts[_AHEAD] -= backlog.timings[row] == OVERDUE
-    sparse = learnt < FEWEST and answered < _SPARSE * counts[_NEWEST]
+    sparse = learnt < FEWEST and answered < _SPARSE * counts[_NEWEST] and _may_be_sales(backlog)
     patience = _FIRST_PATIENCE if sparse or (not learnt and counts[_KINDS] < 2) else _PATIENCE
     overtaken = counts[_NEWEST] - int(patience * (lag + sparse * _SPARSE_LAG)) - FEWEST
     counts[_OVERTAKEN] = overtaken if answered > 2 * FEWEST else 0
+
+
+@jit
+def _may_be_sales(backlog: Backlog) -> bool:
+    """Not if enough answers wait, and each is a cost, as in a sample of the latencies."""
+    if backlog.gains or backlog.counts[ANSWERS] < FEWEST:
+        return True
+    for row in range(backlog.counts[ROWS]):
+        waits = backlog.keys[row] >= backlog.counts[HEAD] and backlog.timings[row] == ON_TIME
+        if waits and backlog.losses[row, 0] <= 0.0:
+            return True
+    return False
 
 
 @jit(inline=True)

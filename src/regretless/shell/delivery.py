@@ -135,13 +135,14 @@ class InOrder:
         self._losses_seen, self._brief = problem.losses_seen, isinstance(problem.actions, Experts)
         self._most_losses = problem.losses_seen or problem.actions.max_size
         player, self._has_user_code = engine.player, engine.has_user_code
-        self._decision = buffer_of(player.decision)
+        self._decision, self._gains = buffer_of(player.decision), problem.limits.gains
         # They are looked over once, when the first answer is held, and serve every backlog.
         self._kernels = functools.cache(lambda: (Prepared(player), Prepared(steps.checks)))
         self._use(self._empty(np.array([1, 0, 0, 0]), 0, 0))
 
     def _empty(self, position: Ints, rows: int, keys: int) -> Backlog:
-        return backlog.empty_backlog(position, rows, keys, self._decision, self._most_losses)
+        shape = self._decision, self._most_losses
+        return backlog.empty_backlog(position, rows, keys, *shape, self._gains)
 
     def _use(self, log: Backlog) -> None:
         #: `counts` is the backlog's, as a memoryview, which is far quicker to index than an array.
