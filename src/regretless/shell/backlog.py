@@ -66,6 +66,9 @@ class Backlog(NamedTuple):
         spare = len(self.keys) - self.counts[ROWS]
         return bool(rows <= spare and last_key < self.first_key + len(self.places))
 
+    def ends_with(self, key: int) -> bool:
+        return bool(self.counts[ROWS] and self.keys[self.counts[ROWS] - 1] == key)
+
     def row_of(self, key: int) -> int:
         """Of a key from the head on, or -1 if its decision is open."""
         place = key - self.first_key
@@ -141,7 +144,6 @@ def hold(player: Player, checks: Checks, backlog: Backlog, key: int, next_key: i
     seen = player.seen[: checks.losses or player.decision.size[0]]
     _append(backlog, key, backlog.decision, seen, False)
     backlog.counts[NEXT_KEY] = next_key
-    checks.parity[0] ^= 1
     return FINE
 
 

@@ -131,7 +131,7 @@ class InOrder:
     """Holds each answer until its turn. `Learner.update` itself teaches one whose turn is now."""
 
     def __init__(self, problem: Problem, engine: DecisionEngine, steps: DecisionSteps) -> None:
-        self._engine, self._opened, self._parity = engine, engine.open_rounds, steps.parity
+        self._engine, self._opened = engine, engine.open_rounds
         self._losses_seen, self._brief = problem.losses_seen, isinstance(problem.actions, Experts)
         self._most_losses = problem.losses_seen or problem.actions.max_size
         player, self._has_user_code = engine.player, engine.has_user_code
@@ -174,7 +174,7 @@ class InOrder:
 
         After Ctrl-C the decision is still open, or its answer is held.
         """
-        step, parity, records = self._steps.hold, self._parity[0], self._opened.records
+        step, records = self._steps.hold, self._opened.records
         try:
             if status := step(key, self._opened.next_id):
                 if status != NO_ROOM:
@@ -184,7 +184,7 @@ class InOrder:
             self._engine.departures.add("late")
             del records[key]
         except BaseException:
-            if self._parity[0] != parity:
+            if self.log.ends_with(key):
                 self._engine.departures.add("late")
                 records.pop(key, None)
             raise

@@ -88,10 +88,10 @@ class Learner(LearnerBase):
         try:
             lock.acquire()
             opened, steps, in_order = self.engine.open_rounds, self.steps, self._in_order
-            if opened.records and len(opened.records) >= opened.limit:
+            if len(opened.records) >= opened.limit:
                 raise opened.overflow()
             if in_order is not None:
-                if self.problem.horizon and in_order.counts[WAITING]:
+                if self.problem.horizon is not None and in_order.counts[WAITING]:
                     self._answers.check_horizon()  # a step does not count held answers
                 if in_order.counts[FRESH]:
                     in_order.release()

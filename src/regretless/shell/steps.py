@@ -84,8 +84,8 @@ class DecisionSteps(LazySteps):
     def __init__(self, problem: Problem, engine: DecisionEngine) -> None:
         super().__init__()
         player, actions, later = engine.player, problem.actions, self.later
-        # After Ctrl-C this tells whether a step has run. It flips when a single round is played,
-        # learnt from or held.
+        # After Ctrl-C this tells whether a step has run. It flips when a single round is played
+        # or learnt from.
         self.parity = bytearray(1)  # which is quicker to read than an array
         self.checks = checks = _checks_for(problem, np.frombuffer(self.parity, np.uint8))
 
