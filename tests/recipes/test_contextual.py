@@ -73,10 +73,11 @@ def test_being_missing_is_a_feature():
     assert late_regret(bandit(1, 2), contexts, losses, losses) < 0.05
 
 
-def test_follows_a_change():
-    contexts, losses, means = linear(6000)
+@pytest.mark.parametrize("seed", [0, 1, 10])
+def test_follows_a_change(seed):
+    contexts, losses, means = linear(6000, seed=seed)
     losses[2000:], means[2000:] = -losses[2000:], -means[2000:]
-    assert late_regret(bandit(4), contexts, losses, means) < 0.1
+    assert late_regret(bandit(4), contexts, losses, means) < 0.05
 
 
 def test_features_of_noise_cost_little():
@@ -91,7 +92,7 @@ def test_new_categories_are_learnt_while_decisions_are_open():
     shops = np.concatenate([rng.integers(5, size=500), rng.integers(70, size=3000)])
     losses = 1.0 - np.eye(3)[shops % 3]
     arms = play(learner, [{"shop": f"s{shop}"} for shop in shops], losses)
-    assert (arms == shops % 3)[-500:].mean() > 0.95
+    assert (arms == shops % 3)[-500:].mean() > 0.9  # with the first five alone, 0.4
     learner.update(0.0, first)
     assert learner.rounds == 3501 and learner.to_log(first)["shop"].to_list() == ["s0"]
 

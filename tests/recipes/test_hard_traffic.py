@@ -320,9 +320,9 @@ def test_neither_units_nor_an_offset_matter(kind):
 def test_a_sample_of_the_latencies_is_learnt_from_at_once():
     """Sales that come before their misses are as sparse, but they are gains."""
     rng, learner, poor = np.random.default_rng(0), rl.auto(3, "bandit", seed=0), 0
-    for t in range(1500):
+    for _ in range(3000):
         decision = learner.choose()
-        poor += t >= 1000 and decision.action[0] != 0
+        poor += decision.action[0] != 0
         if rng.random() < 0.1:
             learner.update(rng.normal(1 + decision.action[0], 0.1), decision)
-    assert poor < 50
+    assert poor < 400  # held back as sales are, it is 726

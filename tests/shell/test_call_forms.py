@@ -47,7 +47,6 @@ def future(learner):
         {"b": 0, "d": 0}.keys(),
         pd.Series(MASK[::-1], NAMES[::-1]),
     ],
-    ids=repr,
 )
 def test_each_form_of_available_is_read_alike_every_time(available):
     same = reader()

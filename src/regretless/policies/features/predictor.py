@@ -22,6 +22,8 @@ _THIRD_VALUES = 0.1  # losses of a third value, per one of the rarer, that end t
 _WIDE_LOGIT, _WIDE = 4.0, 30.0  # variances that say next to nothing: of a logit, and in noises
 _MEMORY = 1000.0  # of the noise, in losses
 _FEW = 2.0  # losses that the usual noise counts for in a choice's own
+# Nats of one answer, for or against a change. With little noise, one could undo all the others.
+_LEAST_EVIDENCE, _MOST_EVIDENCE = -1.0, 1.5
 _RUN = 0.98  # the memory of a run of errors
 
 
@@ -183,7 +185,8 @@ def _learn(
         _follow_noise(model, i, error, ratio / (variance + ratio))
     if weight and model.is_ready():
         model.swings.follow(error - transient, 1.0 / spread, regression.noise[0] / weight)
-        _test_for_changes(model, i, weight * z, weight * surprise, weight * min(evidence, 1.5))
+        evidence = min(max(evidence, _LEAST_EVIDENCE), _MOST_EVIDENCE)
+        _test_for_changes(model, i, weight * z, weight * surprise, weight * evidence)
     return effect, (loss - expected) * (1.0 - variance / spread)
 
 
