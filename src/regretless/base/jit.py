@@ -62,6 +62,7 @@ def _bounds_check(subject: Any) -> dict[str, bool]:
 
 
 def _as_callee(options: Any) -> Any:
+    options = options | {"no_cfunc_wrapper": True}
     if options["_nrt"]:  # Numba prunes its reference counts only if it optimises it alone
         return options
     pipeline = linking.FastMathCallee if options["fastmath"] else linking.Callee

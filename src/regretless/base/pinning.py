@@ -60,6 +60,9 @@ class KernelType(types.Type):
     def key(self) -> Any:
         return self.cls, *self.members.values()
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # the key's hash would walk through every kernel within
+
 
 def new_type(cls: type) -> type[KernelType]:
     members = {

@@ -43,9 +43,9 @@ class AvailableReader:
             available = self._actions.unpaired(available)
         form = type(available)
         if form is _ARRAY and available.dtype is _BOOL and available.shape == self._shape:
-            return available.tobytes()  # type: ignore[no-any-return]
+            return available.tobytes()
         items = available if form is list else self._listed(available)
-        kind = str  # only text can equal a name, so a list of names needs no look at its types
+        kind: type = str  # only text can equal a name, so a list of names needs no look at types
         if items and type(items[0]) is not str:
             if (kinds := {*map(type, items)}) <= _BOOLS:
                 return self._mask(items if kinds == {bool} else [*map(bool, items)])

@@ -164,7 +164,7 @@ class Learner(LearnerBase):
                 answers.cells[0] = losses
             elif (place := answers.places.get(type(losses))) is not None:
                 try:  # a view takes only a number that fits, or float64 of the right shape
-                    answers.cells[place] = losses  # type: ignore[call-overload]
+                    answers.cells[place] = losses  # type: ignore[index, assignment]
                 except (ValueError, TypeError):
                     answers.read(losses)
             else:

@@ -67,6 +67,5 @@ def multiples(coverage: float, constants: IntervalConstants) -> Multiples:
     tail = (1 - coverage) / 2
     end, forgotten = max(logistic_end(tail), 1e-9), min(constants.slow, tail / _BEYOND)
     errors = histogram(constants.shape_rows, 1 - forgotten)
-    state = np.array([-end, end]), np.full(1, tail), np.zeros(3)
     tuned = constants.batch, constants.shock, constants.by_misses, constants.pause
-    return Multiples(errors, *state, tail, *tuned)
+    return Multiples(errors, np.array([-end, end]), np.full(1, tail), np.zeros(3), tail, *tuned)
