@@ -53,6 +53,7 @@ def test_a_tutorial_shows_what_it_prints(page, tmp_path):
     assert list(tmp_path.glob("*.png"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     text = runnable(page)
@@ -73,15 +74,18 @@ def run_example(name, folder, *arguments):
     return subprocess.run(line, cwd=folder, capture_output=True, text=True, check=True).stdout
 
 
+@pytest.mark.slow
 def test_the_client_leaves_a_server_that_hangs_and_returns_to_it(tmp_path):
     lines = run_example("pick_a_server.py", tmp_path).splitlines()
     assert [line.split(": ")[1].split()[0] for line in lines] == ["near", "far", "near"]
 
 
+@pytest.mark.slow
 def test_the_nightly_forecast_matches_one_long_run(tmp_path):
     assert run_example("nightly_forecast.py", tmp_path).endswith("The same as one long run: True\n")
 
 
+@pytest.mark.slow
 def test_the_readmes_picture_can_be_drawn(tmp_path):
     run_example("draw_the_case.py", tmp_path, "case.png")
     assert (tmp_path / "case.png").read_bytes().startswith(b"\x89PNG")

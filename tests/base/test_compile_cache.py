@@ -10,6 +10,8 @@ import pytest
 
 import regretless
 
+pytestmark = pytest.mark.slow
+
 KERNEL = """
 from typing import NamedTuple
 import numpy as np

@@ -27,6 +27,7 @@ def python(code, **options):
 
 
 @pytest.mark.parametrize(("suffix", "kept"), [("nbi", 0), ("nbc", 100)])
+@pytest.mark.slow
 def test_a_damaged_compile_cache_is_rebuilt(tmp_path, suffix, kept):
     code = "import regretless as rl; print(rl.FollowTheLeader(2).weights())"
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 SMALL_RUN = """
 import logging, regretless as rl
 logging.basicConfig(level=logging.INFO)

@@ -18,6 +18,8 @@ from regretless.policies.combinatorial.tuned import Theorem
 from regretless.recipes.catalogue import build
 from regretless.solver.closed_form import comb_value, stopped_value
 
+pytestmark = pytest.mark.slow
+
 
 def idle(experts, horizon):
     return rl.Hedge(experts, horizon, rate=1e-12)

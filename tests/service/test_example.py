@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 from databases import let_pass, pages_at
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 RATES = {"old": 0.1, "new": 0.6, "bold": 0.2}
 

@@ -24,6 +24,8 @@ from databases import let_pass, pages_at, server, sql, state_of
 
 import regretless as rl
 
+pytestmark = pytest.mark.slow
+
 needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
 
 

@@ -12,18 +12,19 @@ import regretless as rl
 
 @pytest.mark.parametrize(("address", "size"), [("path", 1), ("url", 2)], indirect=["address"])
 def test_one_worker_learns_from_candidates_that_only_another_has_seen(size, address):
-    first, second = (rl.Shared(of_films(size), address, wait=60) for _ in range(2))
-    rng, alone = np.random.default_rng(0), of_films(size)
+    # Workers' draws have no seed. Without `explore`, 1 run in 300 has not found the rule by then.
+    rng, alone = np.random.default_rng(0), of_films(size, explore=0.15)
+    first, second = (rl.Shared(of_films(size, explore=0.15), address, wait=60) for _ in range(2))
     for _ in range(400):
         decision = first.choose(**(query := visit(rng)))
         gains = {id: liked(query, id) for id in decision.names}
         second.update(gains, decision.id)
-    with first, second, rl.Shared(of_films(size), address, wait=60) as third:
+    with first, second, rl.Shared(of_films(size, explore=0.15), address, wait=60) as third:
         weights = third.weights(FILMS, {"age": 8})
         assert weights[[1, 3]].sum() > 0.85 * size
         assert (first.weights_given({"age": 8}, FILMS) == weights).all()
         alone.learn_from(log := second.log())
-    assert len(log) == 400 * size and log["gain"][-100:].mean() > 0.8
+    assert len(log) == 400 * size and log["gain"][-100:].mean() > 0.7
     assert alone.weights(FILMS, {"age": 8}) == pytest.approx(weights, abs=0.01)
 
 

@@ -10,6 +10,8 @@ from interrupts import interrupted
 
 import regretless as rl
 
+pytestmark = pytest.mark.slow
+
 TABLE = np.array([[0.1, 0.9, 0.5], [0.8, 0.2, 0.4], [0.3, 0.3, 0.7]])
 LOG = {"action": ["a", "b"], "probability": [0.5, 0.5], "loss": [0.2, 0.9], "sky": ["fog", "ice"]}
 
