@@ -179,3 +179,14 @@ def test_the_bias_of_far_horizons_does_not_tilt_the_nearest_interval():
     rows = (ahead == 1) & (cutoffs >= 20)
     shifts = ((mix.lower + mix.upper) / 2 - mix.predictions) * (-1.0) ** ids
     assert shifts[rows].mean() == pytest.approx(1, abs=0.4)
+
+
+def test_hours_that_are_surely_zero_do_not_narrow_the_open_hours():
+    rng = np.random.default_rng(0)
+    rates = np.tile(80 * np.maximum(np.sin((np.arange(24) - 6) / 12 * np.pi), 0).round(3), 120)
+    forecasts, calls = rates[:, None] * rng.lognormal(0, 0.15, (2880, 3)), rng.poisson(rates)
+    mix = rl.combine(forecasts, calls, interval=0.8)
+    held, is_open = (mix.lower <= calls) & (calls <= mix.upper), rates > 0
+    assert held[is_open].mean() == pytest.approx(0.8, abs=0.04)
+    assert held[is_open & (forecasts.std(axis=1) < 0.04 * rates)].mean() > 0.5  # alike by chance
+    assert np.median(mix.upper[~is_open]) < 1

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from regretless.base.arrays import Floats
 from regretless.games.round import LOWER, UPPER
 from regretless.legacy.old_state import OldState
-from regretless.policies.forecasts.intervals.scale import ROWS, SCALE_NUMBERS, SPREAD
+from regretless.policies.forecasts.intervals.scale import ROWS, SPREAD
 from regretless.policies.forecasts.intervals.with_interval import (
     CENTRE,
     CONSTANTS,
@@ -17,13 +17,14 @@ from regretless.policies.forecasts.intervals.with_interval import (
 
 #: They ended a ticket: the spread, the scale, the logarithms of both multiples, and the ends.
 OLD_NOTES = 6
+_OLD_NUMBERS = 4  # of a series, which are still its first
 
 
 def start_intervals(policy: WithInterval, old: OldState) -> None:
     """Series and lead times kept the same numbers as now. The multiples shape the histogram."""
     learnt, series = old.read("intervals 1"), policy.series
-    numbers = np.reshape(learnt["series.numbers"], (len(series.numbers), 2, SCALE_NUMBERS))
-    series.numbers[..., :SCALE_NUMBERS] = numbers
+    numbers = np.reshape(learnt["series.numbers"], (len(series.numbers), 2, _OLD_NUMBERS))
+    series.numbers[..., :_OLD_NUMBERS] = numbers
     series.changed[:], series.edition[:] = learnt["series.changed"], learnt["series.edition"]
     policy.scale.leads.flat[:], policy.scale.factors[:] = learnt["leads"], learnt["factors"]
 

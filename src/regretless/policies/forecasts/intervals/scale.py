@@ -1,12 +1,13 @@
 """The size that a row's error is expected to have, from the errors so far.
 
-It is a factor for the row's lead time, times a weighted mean of five guesses:
+It is a factor for the row's lead time, times a weighted mean of six guesses:
 
 0. the series' recent error;
 1. its usual error;
 2. that, times the models' spread over their usual spread;
 3. the pool's guess: that usual spread, times all series' ratio of errors to spreads;
 4. the mean error of all series, if it is near guess 1. Where units differ, it earns no weight.
+5. Guess 1 times the forecast's size over its usual size, as for sales that are 0 at night.
 
 A short series' first three guesses lean on the pool's. All series share the factors and weights.
 """
@@ -25,10 +26,9 @@ from regretless.policies.forecasts.intervals.constants import IntervalConstants
 from regretless.policies.forecasts.stacking import kept_after
 
 #: A series' numbers: a count, and running means at the average lead time.
-ROWS, RECENT, USUAL, USUAL_SPREAD = range(4)
-SCALE_NUMBERS = 4
-#: A row's notes are the five guesses, their weighted mean, and these two spreads.
-_GUESSES = 5
+ROWS, RECENT, USUAL, USUAL_SPREAD, _USUAL_SIZE, SCALE_NUMBERS = range(6)
+#: A row's notes are the six guesses, their weighted mean, and these two spreads.
+_GUESSES = 6
 BASE, SPREAD, _SERIES_SPREAD, SCALE_NOTES = range(_GUESSES, _GUESSES + 4)
 _MOST_SWEEPS = 20  # of coordinate descent in one publication
 
@@ -40,11 +40,11 @@ class ErrorScale(NamedTuple):
     pool: State  # (3,) discounted sums of errors and of spreads, and their ratio as published
     batches: State  # (2,) the rows that `pool` got since the last publication, and its batches
     common: State  # (3,) discounted sums of errors and of rows, and their ratio as published
-    gram: State  # (6, 5) the normal equations of the weights, with the right-hand side last
-    weights: State  # (5,) as published
+    gram: State  # (7, 6) the normal equations of the weights, with the right-hand side last
+    weights: State  # (6,) as published
     fresh: State  # (2,) int64: rows and publications since the weights were fitted
-    first_weights: Floats  # (5,)
-    work: Floats  # (6,)
+    first_weights: Floats  # (6,)
+    work: Floats  # (7,)
     outlier: float  # from here on, those of `IntervalConstants`
     in_unit: float
     slow: float
@@ -78,6 +78,8 @@ class ErrorScale(NamedTuple):
         notes[3] = pooled if pooled > 0.0 else notes[1]
         common, alike = self.common[2], self.alike
         notes[4] = common if notes[1] / alike < common < notes[1] * alike else notes[1]
+        size, usual_size = abs(round.prediction[0]), numbers[_USUAL_SIZE]
+        notes[5] = notes[1] * (min(size / usual_size, self.outlier) if usual_size > 0.0 else 1.0)
         base = mass = 0.0
         for j in range(_GUESSES):
             base, mass = base + self.weights[j] * notes[j], mass + self.weights[j]
@@ -118,6 +120,10 @@ class ErrorScale(NamedTuple):
         numbers[USUAL] += slow * (size - numbers[USUAL])
         gain = slow if numbers[USUAL_SPREAD] > 0.0 else 1.0
         numbers[USUAL_SPREAD] += gain * (notes[SPREAD] - numbers[USUAL_SPREAD])
+        usual_size, size_now = numbers[_USUAL_SIZE], abs(round.prediction[0])
+        if usual_size > 0.0:
+            size_now = usual_size + slow * (min(size_now, outlier * usual_size) - usual_size)
+        numbers[_USUAL_SIZE] = size_now
         if notes[_SERIES_SPREAD] > 0.0:
             # The unit has a part of the series' error, or one tiny spread would decide the ratio.
             unit = notes[_SERIES_SPREAD] * self.pool[2] + self.in_unit * max(numbers[USUAL], size)
@@ -182,7 +188,7 @@ def _spread(round: ForecastRound) -> float:
 
 def error_scale(leads: int, constants: IntervalConstants) -> ErrorScale:
     by_usual = 1 - constants.by_quick - constants.by_spread - constants.by_pool
-    weights = np.array([constants.by_quick, by_usual, constants.by_spread, constants.by_pool, 0.0])
+    weights = np.array([constants.by_quick, by_usual, constants.by_spread, constants.by_pool, 0, 0])
     return ErrorScale(
         leads=np.zeros((leads, 2)),
         factors=np.ones(leads),

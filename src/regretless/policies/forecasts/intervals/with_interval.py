@@ -22,6 +22,8 @@ from regretless.policies.forecasts.intervals.scale import (
     ROWS,
     SCALE_NOTES,
     SCALE_NUMBERS,
+    SPREAD,
+    USUAL_SPREAD,
     ErrorScale,
     error_scale,
 )
@@ -116,7 +118,9 @@ class WithInterval(NamedTuple):
         change = bias / factor - numbers[_BIAS]
         # A scale from the spread alone, before any outcome, says nothing of later ones.
         if scale > 0.0 and (informed or has_own):
-            if informed and min(below, above) > 0.0:
+            # Rows on which all models agree, as when a shop is shut, would fill the coverage.
+            is_sure = notes[SPREAD] == 0.0 and numbers[USUAL_SPREAD] > 0.0
+            if informed and min(below, above) > 0.0 and not is_sure:
                 missed = not notes[LOWER] <= outcome <= notes[UPPER]
                 self.multiples.add(error / (below if error < 0.0 else above), missed)
             self.persisting.add(self.clipped(notes[_ROW_BIAS] / scale), self.clipped(bias / scale))
