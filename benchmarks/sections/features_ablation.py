@@ -15,7 +15,7 @@ WITHOUT = {
     "screening for curves and products": {"margin": NEVER},
     "optimism": {"optimism": 0.0, "linear_optimism": 0.0},
     "learning the full weights' priors": {"guess_weight": NEVER, "family_weight": NEVER},
-    "fading the first guess": {"fading": NEVER},
+    "fading the first guess": {"fading": NEVER, "linear_fading": NEVER},
     "learning the tables' priors": {"doubt": 0.0},
     "a candidate's products with the context": {"crossed": NOTHING},
     "following swings": {"handicap": NEVER},

@@ -19,10 +19,11 @@ class FeatureConstants(NamedTuple):
     crossed: float = 0.2  # those, or its id, times the context
     offset: float = 0.35  # a choice's own level
     selected: float = 0.4  # each curve or product that screening adds
-    linear: float = 0.6  # the factor on all these where the link is linear
+    linear: float = 0.15  # the factor on all these where the link is linear
     level: float = 4.0  # with that link, a fixed choice's own level, as roads may differ widely
     # Priors.
     fading: float = 10.0  # a guess fades once it is this many variances of an estimate
+    linear_fading: float = 25.0  # the same where the link is linear, as rare sales are noisy
     guess_weight: float = 3.0  # degrees of freedom that it counts for in its family's prior
     family_weight: float = 1.0  # and that a family's prior counts for in a term's
     belief: float = 0.7  # the share of the squared weights that counts as evidence

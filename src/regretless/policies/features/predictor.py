@@ -102,6 +102,7 @@ class Predictor(NamedTuple):
     def start(self) -> None:
         """Give the regression the priors for its link."""
         constants, regression = self.constants, self.regression
+        regression.fading[0] = constants.linear_fading if self.linear[0] else constants.fading
         if self.linear[0]:
             level = constants.level if regression.fixed else constants.linear * constants.offset
             regression.start(constants.linear, level, _WIDE)

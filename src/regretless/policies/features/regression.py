@@ -52,6 +52,7 @@ class Regression(NamedTuple):
     selected: State  # (1,) how many terms screening has added
     information: State  # (2,) Σ 1 / noise over the answers, and their number
     factor: State  # (1,) on the constants' guesses
+    fading: State  # (1,) the constant of that name for its link
     noise: State  # (1,) the usual variance of a loss about its mean, or 0 until there is one
     ratios: State  # (K,) each choice's noise over that
     fixed: bool  # whether the choices are fixed, and not candidates
@@ -273,7 +274,7 @@ def _guess_plain(model: Regression) -> None:
         terms, guess, count = posterior.own, constants.slopes, model.context.numbers[0]
         information /= max(posterior.known[0], 1.0)
     guess *= model.factor[0] / max(count, 1.0)
-    terms.guesses[PLAIN] = guess / (1.0 + guess * information / constants.fading) ** 2
+    terms.guesses[PLAIN] = guess / (1.0 + guess * information / model.fading[0]) ** 2
 
 
 @jit
@@ -385,6 +386,7 @@ def _regression(
         selected=np.zeros(1),
         information=np.zeros(2),
         factor=np.ones(1),
+        fading=np.ones(1),
         noise=np.zeros(1),
         ratios=np.ones(len(posterior.counts)),
         fixed=fixed,
