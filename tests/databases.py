@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+from films import FILMS
 
 import regretless as rl
 
@@ -50,6 +51,7 @@ def server(*arguments):
 KEPT_SHARED = {
     "arms": lambda: rl.auto(PAGES, "bandit", gains=True, loss_range=(0, 1), explore=0.1),
     "features": lambda: rl.auto(PAGES, "bandit", gains=True, features=["age", "device"]),
+    "candidates": lambda: rl.auto(rl.Candidates(["genre", "year"]), "bandit", gains=True),
     "sets": lambda: rl.auto(rl.Subsets(4, 2), "semi"),
 }
 
@@ -62,14 +64,18 @@ def _context(name, n):
     return {"age": 20 + n % 50, "device": f"kind {n % 3}"} if name == "features" else None
 
 
+def _offer(name):
+    return {"candidates": FILMS} if name == "candidates" else {}
+
+
 def start_shared(name, path):
     """It has open and held decisions on both sides of the stored learner, and of a change."""
     with _kept(name, path) as shared:
         for n in range(120):
-            decision = shared.choose(context=_context(name, n), key=n)
+            decision = shared.choose(context=_context(name, n), key=n, **_offer(name))
             if n < 60 or n % 3:
                 shared.update(decision.action / 4, decision)
-            if n == 70:
+            if n == 70 and name != "candidates":
                 shared.remove(1) if name == "sets" else shared.add("late")
             if n == 90:
                 shared.prune(0)  # which deletes nothing yet, and stores the learner
@@ -79,10 +85,12 @@ def go_on_shared(name, path):
     """Answer what is open, by its key. Give the log, and what was learnt."""
     with _kept(name, path) as shared:
         for n in range(60, 120, 3):
-            decision = shared.choose(key=n)
+            decision = shared.choose(key=n, **_offer(name))
             shared.update(decision.action / 4, decision.id)
         if name == "features":
             weights = shared.weights_given(_context(name, 0))
+        elif name == "candidates":
+            weights = shared.weights(FILMS)
         else:
             weights = shared.choose_many(500).probabilities.mean(axis=0)
         log = shared.log().to_dict(as_series=False)

@@ -9,6 +9,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import films
 import numpy as np
 from databases import KEPT_SHARED, go_on_shared, start_shared
 from own_code import Counting, Greedy, entropy_hessian
@@ -122,7 +123,19 @@ def quantile_panel():
     return combiner
 
 
-IN_FLIGHT = {"crowded-arms": crowded_arms, "fleet": fleet, "quantile-panel": quantile_panel}
+def slates():
+    learner, rng = films.trained(films.of_films(2), 40), np.random.default_rng(1)
+    for decision in [learner.choose(**films.visit(rng)) for _ in range(6)][2:]:
+        learner.update([1, 0], decision)
+    return learner
+
+
+IN_FLIGHT = {
+    "crowded-arms": crowded_arms,
+    "fleet": fleet,
+    "quantile-panel": quantile_panel,
+    "slates": slates,
+}
 
 
 def go_on_in_flight(subject):
@@ -132,6 +145,8 @@ def go_on_in_flight(subject):
             subject.update(0.5)
         return [subject.rounds, *subject.weights(series="shop 1", horizon=2).tolist()]
     subject.expire(outcome=0.5)
+    if isinstance(subject, rl.CandidateAuto):
+        return [subject.rounds, *subject.weights(films.FILMS, {"age": 8}).tolist()]
     trip = {"source": "a", "target": "c"} if subject.actions.trips else {}
     return [subject.rounds, *subject.choose(**trip).probabilities.tolist()]
 

@@ -93,8 +93,6 @@ COMBINATORIAL = {
     "auto-paths-bandit": on("auto", roads, "bandit"),
 }
 LEARNERS = EXPERTS | BANDITS | COMBINATORIAL
-#: These have no kept file until the next release. Empty this set after running keep_saved.py.
-UNRELEASED = {"near-minimax-arms", "near-minimax-subsets-semi"}
 COMBINERS = {
     "combiner-auto": lambda: rl.Combiner(list("abc")),
     "combiner-auto-blocks": lambda: rl.Combiner(3, loss="pinball", quantile=0.8, block=3),

@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from keep_saved import FOLDER, TIED, go_on, go_on_in_flight, go_on_with_features, next_night
-from zoo import COMBINERS, LEARNERS, UNRELEASED
+from zoo import COMBINERS, LEARNERS
 
 import regretless as rl
 from regretless.files.state import read_state
@@ -42,7 +42,7 @@ def each(paths):
 
 
 def test_every_learner_has_a_kept_file():
-    assert {path.stem for path in FILES} >= set(LEARNERS | COMBINERS) - UNRELEASED
+    assert {path.stem for path in FILES} >= set(LEARNERS | COMBINERS)
 
 
 OLD_ENSEMBLES = sorted(FOLDER.glob("version-1/combiner-auto*.json"))
@@ -108,9 +108,11 @@ def test_rare_forms_and_a_users_own_code_go_on_as_they_did(path):
 
 @each(sorted(FOLDER.glob("*/features/*.json")))
 def test_a_learner_with_features_keeps_its_regression_and_its_preferences(path):
-    learner, saved = rl.load(path), read_state(path)[0]
-    assert_has_learnt(learner, saved)
-    assert go_on_with_features(path.stem, learner) == pytest.approx(saved["expected"], abs=0.3)
+    learner, (saved, version) = rl.load(path), read_state(path)
+    if version == 2:  # its model has been replaced
+        assert_has_learnt(learner, saved)
+    near = pytest.approx(saved["expected"], abs=0.3 if version == 2 else 1e-4)
+    assert go_on_with_features(path.stem, learner) == near
 
 
 def assert_has_learnt(learner, saved):
