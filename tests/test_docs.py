@@ -42,6 +42,7 @@ def runnable(page):
     return text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", TUTORIALS, ids=lambda page: page.name)
 def test_a_tutorial_shows_what_it_prints(page, tmp_path):
     shown, copy = runnable(page), tmp_path / page.name

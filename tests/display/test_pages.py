@@ -7,6 +7,8 @@ import pytest
 
 import regretless as rl
 
+pytestmark = pytest.mark.slow
+
 matplotlib.use("agg")
 NAMES = ["<script>alert(1)</script>", "$x^$", "_é [bold]&amp;"]
 BROWSER = next(

@@ -9,6 +9,8 @@ import regretless as rl
 from regretless.base.jit import kernel
 from regretless.policies import leaders, thompson
 
+pytestmark = pytest.mark.slow
+
 
 @kernel
 class LastOnes(NamedTuple):

@@ -75,6 +75,7 @@ def test_any_order_of_events(experts, game, seed):
 @pytest.mark.parametrize("game", [{"horizon": 5}, UNIT, {}], ids=["exact", "anytime", "range-free"])
 @pytest.mark.parametrize("order", ["cacacacaca", "ccacacacaa", "cccaaaccaa", "ccbcbcbcba"])
 @pytest.mark.parametrize("levels", [(0, 1), (0, 0.4)])
+@pytest.mark.slow
 def test_every_table_of_a_short_game(game, order, levels):
     """In `order`, c chooses, a answers the oldest open decision, and b the newest."""
     rows = [np.array(row) for row in itertools.permutations(levels)] + [np.array([0.0, 0.5])]

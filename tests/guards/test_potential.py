@@ -25,6 +25,7 @@ class Contrarian:
     ("experts", "horizon", "levels"), [(2, 7, 2), (2, 4, 4), (3, 5, 2), (3, 4, 3), (4, 4, 2)]
 )
 @pytest.mark.parametrize("extra", [0, 0.2])
+@pytest.mark.slow
 def test_worst_case_is_within_the_budget(inner, experts, horizon, levels, extra):
     budget = rl.Guard(inner(experts), horizon).bound + extra
     guard = rl.Guard(inner(experts), horizon, budget)

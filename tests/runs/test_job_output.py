@@ -6,6 +6,8 @@ import pytest
 from nights import Job, as_on, day, table
 from polars.testing import assert_frame_equal
 
+pytestmark = pytest.mark.slow
+
 
 def as_a_spreadsheet_saves(path, dates, separator=","):
     """Dates are spelt in the local way, codes become numbers, and digits are dropped."""

@@ -12,6 +12,8 @@ import regretless as rl
 from regretless.runs.forecasting.combination import Combination
 from regretless.runs.run import Comparison
 
+pytestmark = pytest.mark.slow
+
 each_kind = pytest.mark.parametrize("kind", KINDS)
 PANELS = [kind for kind in KINDS if KINDS[kind][0][1:]]
 

@@ -65,6 +65,7 @@ def total_of_a(command, found):
 @each_command
 @pytest.mark.parametrize("keys", KEYS)
 @pytest.mark.parametrize("seed", range(2))
+@pytest.mark.slow
 def test_any_way_of_cutting_a_table_counts_each_row_once(job, command, keys, seed):
     rng, whole = np.random.default_rng(seed), table(keys=KEYS[keys], seed=seed)
     late = rng.choice(50, 8, replace=False) if command == "combine" else []

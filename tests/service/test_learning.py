@@ -15,6 +15,8 @@ from regretless.service.turns import Progress, Turns
 from regretless.shell.promptness import Promptness
 from regretless.shell.replica import Replica
 
+pytestmark = pytest.mark.slow
+
 KINDS = {
     "arms": lambda: rl.auto(PAGES, "bandit", gains=True, seed=0),
     "explored": lambda: rl.auto(4, "bandit", loss_range=(0, 1), gains=True, explore=0.1, seed=0),

@@ -273,6 +273,7 @@ for path in pathlib.Path(sys.argv[1]).glob("*.json"):
 """
 
 
+@pytest.mark.slow
 def test_a_run_split_anywhere_resumes_in_a_new_process_bit_for_bit(tmp_path):
     rng, unbroken = np.random.default_rng(7), {}
     for name, make in LEARNERS.items():

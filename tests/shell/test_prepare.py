@@ -14,6 +14,8 @@ from zoo import COMBINERS, EDGES, LEARNERS
 import regretless as rl
 from regretless.base import jit
 
+pytestmark = pytest.mark.slow
+
 MORE_LEARNERS = {
     "two experts": lambda: rl.auto(2, horizon=500, loss_range=(0, 1), seed=0),
     "arms with no range": lambda: rl.auto(["a", "b"], "bandit", gains=True, seed=0),

@@ -103,6 +103,7 @@ def test_a_full_disk_leaves_the_old_state(saved, monkeypatch):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.slow
 def test_a_writer_killed_200_times_leaves_a_whole_state(tmp_path):
     # A fresh process forks far faster than one that holds all the compiled code of the tests.
     with futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
