@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 def test_solve(cli):
     answer = cli("solve", "--experts", 4, "--horizon", 40, "--threads", 2, "--json").json

@@ -2,8 +2,11 @@ import json
 
 import numpy as np
 import polars as pl
+import pytest
 
 from regretless.cli.main import main
+
+pytestmark = pytest.mark.slow
 
 
 def test_features_by_night_give_what_one_run_does(tmp_path, capsys):

@@ -9,6 +9,8 @@ from scipy.optimize import linprog
 
 import regretless as rl
 
+pytestmark = pytest.mark.slow
+
 
 def value_in_sequence_form(horizon):
     """One linear program over all histories. A history has its chance, and a regret to each arm."""

@@ -6,6 +6,8 @@ from small_sets import SMALL
 
 import regretless as rl
 
+pytestmark = pytest.mark.slow
+
 both_feedbacks = pytest.mark.parametrize("feedback", ["full", "semi"])
 
 

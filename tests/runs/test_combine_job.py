@@ -11,6 +11,8 @@ import regretless as rl
 from regretless.files.state import read_state, write_state
 from regretless.runs.forecasting import pending
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def night(cli, tmp_path):

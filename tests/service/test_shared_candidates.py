@@ -9,6 +9,8 @@ from films import FILMS, liked, of_films, of_ids, visit
 
 import regretless as rl
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("address", "size"), [("path", 1), ("url", 2)], indirect=["address"])
 def test_one_worker_learns_from_candidates_that_only_another_has_seen(size, address):
