@@ -38,12 +38,14 @@ class _DistinctNotes(logging.Handler):
 def notes_from_library() -> Iterator[None]:
     """Show what the library logs, such as that it is compiling."""
     log, handler = logging.getLogger("regretless"), _DistinctNotes()
+    level = log.level
     log.setLevel(logging.INFO)
     log.addHandler(handler)
     try:
         yield
     finally:
         log.removeHandler(handler)
+        log.setLevel(level)
 
 
 @contextlib.contextmanager
