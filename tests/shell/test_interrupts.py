@@ -208,7 +208,7 @@ def test_a_batch_whose_model_is_too_large_to_copy_does_all_or_nothing(case, monk
 def test_a_choice_that_makes_room_for_candidates_can_be_retried():
     many = {"candidates": {n: [f"genre {n}", n] for n in range(5)}, "context": [5]}
     (unbroken := with_candidates()).choose(**many)
-    for point in itertools.count(step=37):  # building a policy has very many lines
+    for point in itertools.count(step=11):  # building a policy has very many lines
         learner = with_candidates()
         stopped = interrupted(lambda: learner.choose(**many), point)  # noqa: B023
         if len(learner.open_decisions) == 1:

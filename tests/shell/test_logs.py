@@ -95,7 +95,8 @@ def test_an_action_set_has_a_row_for_each_item(feedback):
     log = source.to_log(batch, seen if feedback == "semi" else seen.sum(axis=1))
     assert len(log) == 400
     learner.learn_from(log.sample(fraction=1, shuffle=True, seed=0))
-    assert learner.weights() == pytest.approx([0, 1, 0, 1], abs=0.01)  # the guard explores
+    explored = 0.01 if feedback == "bandit" else 0  # by the guard's reserve
+    assert learner.weights() == pytest.approx([0, 1, 0, 1], abs=explored)
 
 
 @pytest.mark.parametrize(
